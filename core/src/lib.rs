@@ -1,0 +1,6 @@
+//! Heap-free rigid-body physics and ray casting, with the same bits on every CPU.
+
+#![no_std]
+
+#[cfg(test)]
+extern crate std;

@@ -1,0 +1,3 @@
+//! Drivers, a control loop and a serial link for kinray firmware.
+
+#![no_std]

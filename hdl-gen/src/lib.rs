@@ -1,0 +1,1 @@
+//! A netlist builder and the Verilog ray tracing unit of kinray.

@@ -1,0 +1,1 @@
+//! The kinray command and desktop library.

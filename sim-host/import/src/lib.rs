@@ -1,0 +1,1 @@
+//! Compiles MJCF, URDF and mesh files into kinray model images.
