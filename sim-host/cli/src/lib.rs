@@ -1,1 +1,8 @@
-//! The kinray command and desktop library.
+//! The desktop side of kinray: what the `kinray` command does, for use from a program.
+
+mod output;
+mod table;
+
+pub use kinray_import::{Error, Result};
+pub use output::Output;
+pub use table::Table;

@@ -1,0 +1,18 @@
+//! One module a subcommand, each with its `Args` and a `run`.
+
+mod info;
+
+/// The subcommands. A variant's doc comment is its line in `--help`.
+#[derive(clap::Subcommand)]
+pub(crate) enum Command {
+    /// Describe a model: its tree, masses, actuators, sensors and memory needs
+    Info(info::Args),
+}
+
+impl Command {
+    pub(crate) fn run(self) -> anyhow::Result<()> {
+        match self {
+            Self::Info(args) => info::run(&args),
+        }
+    }
+}

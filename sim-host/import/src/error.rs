@@ -1,0 +1,72 @@
+//! What is wrong with an input, and where.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+/// The result of reading or compiling a user's file.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// A problem with an input. It prints as `file:line: cause`, without the parts that are unknown.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Error {
+    file: Option<PathBuf>,
+    line: Option<usize>,
+    cause: String,
+}
+
+impl Error {
+    /// A problem with no place yet.
+    pub fn new(cause: impl fmt::Display) -> Self {
+        Self { file: None, line: None, cause: cause.to_string() }
+    }
+
+    /// Names the file, unless one is named already.
+    #[must_use]
+    pub fn in_file(mut self, file: impl AsRef<Path>) -> Self {
+        self.file.get_or_insert_with(|| file.as_ref().to_owned());
+        self
+    }
+
+    /// Names the line, counted from 1, unless one is named already.
+    #[must_use]
+    pub fn at_line(mut self, line: usize) -> Self {
+        self.line.get_or_insert(line);
+        self
+    }
+
+    /// The file that holds the problem.
+    pub fn file(&self) -> Option<&Path> {
+        self.file.as_deref()
+    }
+
+    /// The line that holds the problem, counted from 1.
+    pub fn line(&self) -> Option<usize> {
+        self.line
+    }
+
+    /// What is wrong, without the place.
+    pub fn cause(&self) -> &str {
+        &self.cause
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (&self.file, self.line) {
+            (Some(file), Some(line)) => write!(f, "{}:{line}: ", file.display())?,
+            (Some(file), None) => write!(f, "{}: ", file.display())?,
+            (None, Some(line)) => write!(f, "line {line}: ")?,
+            (None, None) => {}
+        }
+        f.write_str(&self.cause)
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// The start of a user's text, in quotes and with control characters escaped, for a message.
+pub(crate) fn quote(text: &str) -> String {
+    const SHOWN: usize = 60;
+    let start: String = text.chars().take(SHOWN).collect();
+    format!("{start:?}{}", if start.len() < text.len() { "..." } else { "" })
+}

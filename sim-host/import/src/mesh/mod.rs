@@ -1,0 +1,96 @@
+//! Triangle meshes and their files.
+
+mod obj;
+mod polygon;
+mod stl;
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use crate::error::quote;
+use crate::{Error, Result, file};
+
+/// The most triangles in one mesh.
+pub const MAX_TRIANGLES: usize = 20_000_000;
+
+/// Triangles over shared vertices, in the order of their file.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Mesh {
+    /// Finite positions.
+    pub vertices: Vec<[f64; 3]>,
+    /// Indices into `vertices`, anticlockwise from outside.
+    pub triangles: Vec<[u32; 3]>,
+}
+
+impl Mesh {
+    /// Whether the file's extension is that of a mesh format.
+    pub fn is_mesh_file(path: &Path) -> bool {
+        matches!(file::extension(path).as_str(), "obj" | "stl")
+    }
+
+    /// Reads a mesh in the format that the extension names. Vertices at the same place become one.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let bytes = file::read(path, file::MAX_FILE_BYTES)?;
+        let mesh = match file::extension(path).as_str() {
+            "obj" => obj::parse(&file::text(&bytes)),
+            "stl" => stl::parse(&bytes),
+            other => Err(Error::new(format!("{} is not a mesh format; use OBJ or STL", quote(other)))),
+        };
+        mesh.and_then(Self::checked).map(Self::welded).map_err(|error| error.in_file(path))
+    }
+
+    /// The corners of each triangle.
+    pub fn corners(&self) -> impl Iterator<Item = [[f64; 3]; 3]> {
+        self.triangles.iter().map(|triangle| triangle.map(|index| self.vertices[index as usize]))
+    }
+
+    fn checked(self) -> Result<Self> {
+        if self.triangles.is_empty() {
+            return Err(Error::new("the mesh has no triangles"));
+        }
+        check_count(self.triangles.len())?;
+        if self.triangles.as_flattened().iter().any(|&index| index as usize >= self.vertices.len()) {
+            return Err(Error::new("a triangle uses a vertex that the mesh does not have"));
+        }
+        if self.vertices.as_flattened().iter().any(|&x| !(x as f32).is_finite()) {
+            return Err(Error::new("a vertex is not a finite number"));
+        }
+        Ok(self)
+    }
+
+    /// Merges equal vertices, so that neighbours share edges, and keeps the order of the rest.
+    fn welded(mut self) -> Self {
+        let mut seen = HashMap::with_capacity(self.vertices.len());
+        let mut vertices = Vec::new();
+        let mut index_of = |vertex: &[f64; 3]| {
+            // Adding zero turns -0 into 0.
+            *seen.entry(vertex.map(|x| (x + 0.0).to_bits())).or_insert_with(|| {
+                vertices.push(*vertex);
+                vertices.len() as u32 - 1
+            })
+        };
+        let renumbered: Vec<u32> = self.vertices.iter().map(&mut index_of).collect();
+        for index in self.triangles.as_flattened_mut() {
+            *index = renumbered[*index as usize];
+        }
+        Self { vertices, triangles: self.triangles }
+    }
+}
+
+fn check_count(triangles: usize) -> Result<()> {
+    if triangles > MAX_TRIANGLES {
+        return Err(Error::new(format!("the mesh is over the limit of {MAX_TRIANGLES} triangles")));
+    }
+    Ok(())
+}
+
+/// The next three words as a position.
+fn position<'a>(words: &mut impl Iterator<Item = &'a str>) -> Result<[f64; 3]> {
+    let mut next = || {
+        let word = words.next().ok_or_else(|| Error::new("a vertex needs three coordinates"))?;
+        let number = word.parse().ok().filter(|&x: &f64| (x as f32).is_finite());
+        number.ok_or_else(|| Error::new(format!("the coordinate {} is not a finite number", quote(word))))
+    };
+    Ok([next()?, next()?, next()?])
+}

@@ -1,0 +1,54 @@
+//! Wavefront OBJ: the vertices and faces of all objects and groups.
+
+use super::{Mesh, check_count, polygon, position};
+use crate::error::quote;
+use crate::{Error, Result, file};
+
+pub(super) fn parse(text: &str) -> Result<Mesh> {
+    let mut mesh = Mesh::default();
+    let mut corners = Vec::new();
+    let mut continued = String::new();
+    for (number, line) in file::lines(text) {
+        let line = line.split('#').next().unwrap_or_default().trim_end();
+        if let Some(start) = line.strip_suffix('\\') {
+            continued.extend([start, " "]);
+            continue;
+        }
+        let whole = if continued.is_empty() {
+            line
+        } else {
+            continued.push_str(line);
+            &continued
+        };
+        statement(whole, &mut mesh, &mut corners).map_err(|error| error.at_line(number))?;
+        continued.clear();
+    }
+    Ok(mesh)
+}
+
+fn statement(line: &str, mesh: &mut Mesh, corners: &mut Vec<u32>) -> Result<()> {
+    let mut words = line.split_whitespace();
+    match words.next() {
+        Some("v" | "V") => mesh.vertices.push(position(&mut words)?),
+        Some("f" | "F") => {
+            corners.clear();
+            for word in words {
+                corners.push(vertex_index(word, mesh.vertices.len())?);
+            }
+            polygon::triangulate(corners, mesh)?;
+            check_count(mesh.triangles.len())?;
+        }
+        Some("surf") => return Err(Error::new("free-form surfaces are not supported; export polygons")),
+        _ => {}
+    }
+    Ok(())
+}
+
+/// The vertex of a `v/vt/vn` corner. Negative numbers count back from the latest vertex.
+fn vertex_index(corner: &str, count: usize) -> Result<u32> {
+    let number = corner.split('/').next().and_then(|number| number.parse::<i64>().ok());
+    let index = number.map(|number| if number < 0 { count as i64 + number } else { number - 1 });
+    index.filter(|index| (0..count as i64).contains(index)).map(|index| index as u32).ok_or_else(|| {
+        Error::new(format!("the corner {} is not one of the {count} vertices so far", quote(corner)))
+    })
+}

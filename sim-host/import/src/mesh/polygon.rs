@@ -1,0 +1,56 @@
+//! Splits a face into triangles by clipping ears, which gives a fan if the face is convex.
+
+use super::Mesh;
+use crate::{Error, Result};
+
+/// Clipping a concave face takes cubic time at worst.
+const MAX_CONCAVE_CORNERS: usize = 1024;
+
+/// Adds the triangles of the face with these corners, which must index the mesh's vertices.
+pub(super) fn triangulate(corners: &[u32], mesh: &mut Mesh) -> Result<()> {
+    match *corners {
+        [] | [_] | [_, _] => return Err(Error::new("a face needs at least three corners")),
+        [a, b, c] => {
+            mesh.triangles.push([a, b, c]);
+            return Ok(());
+        }
+        _ => {}
+    }
+    let flat = flatten(corners, &mesh.vertices);
+    let turn = |a: usize, b: usize, c: usize| {
+        let [a, b, c] = [flat[a], flat[b], flat[c]];
+        (b[0] - a[0]) * (c[1] - a[1]) - (b[1] - a[1]) * (c[0] - a[0])
+    };
+    let count = corners.len();
+    let mut left: Vec<usize> = (0..count).collect();
+    if (0..count).any(|i| turn(i, (i + 1) % count, (i + 2) % count) < 0.0) {
+        if count > MAX_CONCAVE_CORNERS {
+            let limit = format!("a concave face is over the limit of {MAX_CONCAVE_CORNERS} corners");
+            return Err(Error::new(format!("{limit}; export triangles")));
+        }
+        while left.len() > 3 {
+            let ear = |i: usize| [0, 1, 2].map(|k| left[(i + k) % left.len()]);
+            let is_empty = |[a, b, c]: [usize; 3]| {
+                let holds = |p| turn(a, b, p) >= 0.0 && turn(b, c, p) >= 0.0 && turn(c, a, p) >= 0.0;
+                let is_corner = |p: usize| [a, b, c].iter().any(|&k| flat[k] == flat[p]);
+                turn(a, b, c) > 0.0 && left.iter().all(|&p| is_corner(p) || !holds(p))
+            };
+            let Some(found) = (0..left.len()).find(|&i| is_empty(ear(i))) else { break };
+            mesh.triangles.push(ear(found).map(|k| corners[k]));
+            left.remove((found + 1) % left.len());
+        }
+    }
+    mesh.triangles.extend(left[1..].windows(2).map(|pair| [left[0], pair[0], pair[1]].map(|k| corners[k])));
+    Ok(())
+}
+
+/// The face as seen along the axis nearest its normal, anticlockwise.
+fn flatten(corners: &[u32], vertices: &[[f64; 3]]) -> Vec<[f64; 2]> {
+    let points = || corners.iter().map(|&corner| vertices[corner as usize]);
+    let area = |[u, v]: [usize; 2]| -> f64 {
+        points().zip(points().cycle().skip(1)).map(|(a, b)| (a[u] - b[u]) * (a[v] + b[v])).sum()
+    };
+    let views = [[0, 1], [1, 0], [1, 2], [2, 1], [2, 0], [0, 2]].map(|axes| (area(axes), axes));
+    let [u, v] = views.into_iter().fold(views[0], |best, view| if view.0 > best.0 { view } else { best }).1;
+    points().map(|point| [point[u], point[v]]).collect()
+}

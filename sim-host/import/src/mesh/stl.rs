@@ -1,0 +1,58 @@
+//! STL, binary and ASCII. Stored normals are ignored: the order of the corners gives the outside.
+
+use super::{Mesh, check_count, polygon, position};
+use crate::{Error, Result, file};
+
+const HEADER_BYTES: usize = 84;
+const FACET_BYTES: usize = 50;
+
+pub(super) fn parse(bytes: &[u8]) -> Result<Mesh> {
+    // Binary headers may start with `solid` too, so the length decides: four bytes of text read as
+    // a count of over a hundred million facets.
+    let declared =
+        bytes.get(HEADER_BYTES - 4..).and_then(<[u8]>::first_chunk).map(|n| u32::from_le_bytes(*n));
+    let held = bytes.len().saturating_sub(HEADER_BYTES) / FACET_BYTES;
+    if let Some(count) = declared.map(|count| count as usize).filter(|count| (1..=held).contains(count)) {
+        return binary(&bytes[HEADER_BYTES..][..count * FACET_BYTES]);
+    }
+    let text = file::text(bytes);
+    match declared {
+        Some(count) if text.trim_end_matches('\0').contains('\0') => Err(Error::new(format!(
+            "the header of this binary STL declares {count} triangles, but the file holds {held}"
+        ))),
+        _ => ascii(&text),
+    }
+}
+
+fn binary(facets: &[u8]) -> Result<Mesh> {
+    let count = facets.len() / FACET_BYTES;
+    check_count(count)?;
+    let mut vertices = Vec::with_capacity(3 * count);
+    for facet in facets.chunks_exact(FACET_BYTES) {
+        let corners = facet[12..48].as_chunks::<4>().0.as_chunks::<3>().0;
+        vertices.extend(corners.iter().map(|corner| corner.map(|x| f64::from(f32::from_le_bytes(x)))));
+    }
+    Ok(Mesh { vertices, triangles: (0..count as u32).map(|i| [3 * i, 3 * i + 1, 3 * i + 2]).collect() })
+}
+
+fn ascii(text: &str) -> Result<Mesh> {
+    let mut mesh = Mesh::default();
+    let mut corners = Vec::new();
+    let mut in_loop = false;
+    for (number, line) in file::lines(text) {
+        let mut words = line.split_whitespace();
+        while let Some(word) = words.next() {
+            if word.eq_ignore_ascii_case("loop") {
+                in_loop = true;
+            } else if word.eq_ignore_ascii_case("vertex") && in_loop {
+                corners.push(mesh.vertices.len() as u32);
+                mesh.vertices.push(position(&mut words).map_err(|error| error.at_line(number))?);
+            } else if word.eq_ignore_ascii_case("endloop") {
+                polygon::triangulate(&corners, &mut mesh).map_err(|error| error.at_line(number))?;
+                corners.clear();
+                in_loop = false;
+            }
+        }
+    }
+    if corners.is_empty() { Ok(mesh) } else { Err(Error::new("the file ends in the middle of a facet")) }
+}
