@@ -1,0 +1,202 @@
+//! The node test in f32, to the bit. `docs/rays.md` states its rules and the ranges behind them.
+//!
+//! Triangles follow Woop, Benthin and Wald, "Watertight Ray/Triangle Intersection" (2013): vertices
+//! are sheared so that the ray is an axis, and neighbours compute the same products for their edge.
+
+use super::query::{largest, magnitude, power_of_two};
+use super::{BoxHits, Boxes, Format, GRID_BITS, Key, LaneHit, Ray, Span, Transform, Triangles};
+
+/// The f32 format, one number at a time. A [`Key`] is the bits of a distance.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Float;
+
+impl Float {
+    /// A ray that starts more cells than this from a grid's corner misses that tree.
+    pub const MAX_ORIGIN: f32 = power_of_two(44);
+    /// The least that a direction's largest component may be, in cells.
+    pub const MIN_DIRECTION: f32 = power_of_two(-30);
+    /// The most that it may be.
+    pub const MAX_DIRECTION: f32 = power_of_two(60);
+    /// A component under this share of the largest one counts as zero.
+    pub const FLAT: f32 = power_of_two(-24);
+    /// Boxes grow by this share of the largest coordinate in play, twice what rounding can take.
+    pub const PADDING: f32 = power_of_two(-18);
+    /// A hit fewer cells than this from the origin is at the origin.
+    pub const MIN_DEPTH: f32 = power_of_two(-8);
+}
+
+/// A ray on a tree's grid, as [`Float`] tests it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct FloatRay {
+    /// The origin, in whole cells.
+    pub origin: [f32; 3],
+    /// The origin moved forward by the padding, from which entries are measured.
+    pub entry_origin: [f32; 3],
+    /// The origin moved back by the padding, from which exits are measured.
+    pub exit_origin: [f32; 3],
+    /// The reciprocal of the direction.
+    pub inverse: [f32; 3],
+    /// The axis of the direction's largest component; the lowest among equals.
+    pub major: u8,
+    /// The slopes of axes `major + 1` and `major + 2` (modulo 3) against the major one.
+    pub shear: [f32; 2],
+}
+
+/// The nearest whole number, ties to even, with no negative zero.
+#[inline(always)]
+fn round_to_cell(value: f32) -> f32 {
+    const WHOLE: f32 = power_of_two(23);
+    let shift = WHOLE.copysign(value);
+    if magnitude(value) < magnitude(WHOLE) { (value + shift) - shift } else { value }
+}
+
+#[inline(always)]
+fn key(distance: f32) -> Key {
+    distance.to_bits() as Key
+}
+
+/// The axes in the order across, up, along, for a ray whose major axis is `major`.
+#[inline(always)]
+fn axes(major: u8) -> [usize; 3] {
+    match major {
+        0 => [1, 2, 0],
+        1 => [2, 0, 1],
+        _ => [0, 1, 2],
+    }
+}
+
+/// One axis of a node's lattice in distances along the ray.
+struct Slabs<'a> {
+    step: f32,
+    entry_base: f32,
+    exit_base: f32,
+    entry_planes: &'a [u8; 8],
+    exit_planes: &'a [u8; 8],
+}
+
+impl<'a> Slabs<'a> {
+    #[inline(always)]
+    fn new(ray: &FloatRay, boxes: &'a Boxes, axis: usize) -> Self {
+        let (frame, inverse) = (boxes.frame(), ray.inverse[axis]);
+        let corner = frame.corner[axis] as f32;
+        let backward = usize::from(inverse.is_sign_negative());
+        Self {
+            step: f32::from_bits(inverse.to_bits().wrapping_add(u32::from(frame.exponent[axis]) << 23)),
+            entry_base: (corner - ray.entry_origin[axis]) * inverse,
+            exit_base: (corner - ray.exit_origin[axis]) * inverse,
+            entry_planes: &boxes.planes()[axis][backward],
+            exit_planes: &boxes.planes()[axis][1 - backward],
+        }
+    }
+
+    /// Narrows `entry..=exit` to one box's slab, unless that leaves nothing.
+    #[inline(always)]
+    fn clip(&self, slot: usize, (entry, exit): (Key, Key)) -> Option<(Key, Key)> {
+        let exit = exit.min(key(f32::from(self.exit_planes[slot]) * self.step + self.exit_base));
+        if exit < entry {
+            return None;
+        }
+        let entry = entry.max(key(f32::from(self.entry_planes[slot]) * self.step + self.entry_base));
+        (entry <= exit).then_some((entry, exit))
+    }
+}
+
+/// Whether three numbers are all above zero or all below it.
+#[inline(always)]
+fn on_one_side(a: f32, b: f32, c: f32) -> bool {
+    (a > 0.0 && b > 0.0 && c > 0.0) || (a < 0.0 && b < 0.0 && c < 0.0)
+}
+
+/// How far along the major axis the ray meets a triangle of sheared vertices.
+#[inline(always)]
+fn depth(a: [f32; 3], b: [f32; 3], c: [f32; 3]) -> Option<f32> {
+    // An edge function that rounds to zero counts as inside. This keeps that from making a hit of a
+    // triangle seen edge-on, off to one side of the ray.
+    if on_one_side(a[0], b[0], c[0]) || on_one_side(a[1], b[1], c[1]) {
+        return None;
+    }
+    let edge = |p: [f32; 3], q: [f32; 3]| p[0] * q[1] - p[1] * q[0];
+    let (u, v, w) = (edge(b, c), edge(c, a), edge(a, b));
+    if (u < 0.0 || v < 0.0 || w < 0.0) == (u > 0.0 || v > 0.0 || w > 0.0) {
+        return None;
+    }
+    Some(((u * a[2] + v * b[2]) + w * c[2]) / ((u + v) + w))
+}
+
+impl Format for Float {
+    type Ray = FloatRay;
+
+    #[inline(always)]
+    fn key(self, distance: f32) -> Key {
+        key(distance)
+    }
+
+    #[inline(always)]
+    fn distance(self, key: Key) -> f32 {
+        f32::from_bits(key as u32)
+    }
+
+    #[inline]
+    fn prepare(self, ray: &Ray, to_grid: &Transform) -> Option<FloatRay> {
+        let ([x, y, z], direction) = (to_grid.point(ray.origin()), to_grid.vector(ray.direction()));
+        let origin = [round_to_cell(x), round_to_cell(y), round_to_cell(z)];
+        let (reach, speed) = (largest(origin), largest(direction));
+        let speeds = magnitude(Self::MIN_DIRECTION)..=magnitude(Self::MAX_DIRECTION);
+        if reach > magnitude(Self::MAX_ORIGIN) || !speeds.contains(&speed) {
+            return None;
+        }
+        let padding = f32::from_bits(reach.max(magnitude(power_of_two(GRID_BITS as i32)))) * Self::PADDING;
+        let floor = f32::from_bits(speed) * Self::FLAT;
+        let (mut entry_origin, mut exit_origin) = (origin, origin);
+        let (mut inverse, mut slope) = ([0.0; 3], [0.0; 3]);
+        for axis in 0..3 {
+            let is_flat = magnitude(direction[axis]) < magnitude(floor);
+            let (divisor, kept) = if is_flat { (floor, 0.0) } else { (direction[axis], direction[axis]) };
+            (inverse[axis], slope[axis]) = (1.0 / divisor, kept);
+            entry_origin[axis] += padding.copysign(divisor);
+            exit_origin[axis] -= padding.copysign(divisor);
+        }
+        let is_major = |axis: usize| magnitude(direction[axis]) == speed;
+        let major = if is_major(0) { 0 } else { 2 - u8::from(is_major(1)) };
+        let [across, up, along] = axes(major);
+        let shear = [slope[across] * inverse[along], slope[up] * inverse[along]];
+        Some(FloatRay { origin, entry_origin, exit_origin, inverse, major, shear })
+    }
+
+    #[inline(always)]
+    fn boxes(self, ray: &FloatRay, boxes: &Boxes, span: Span) -> BoxHits {
+        let (x, y, z) = (Slabs::new(ray, boxes, 0), Slabs::new(ray, boxes, 1), Slabs::new(ray, boxes, 2));
+        let mut hits = BoxHits { mask: 0, entries: [0; 8] };
+        for slot in 0..boxes.count() {
+            let inside = x.clip(slot, (span.entry, span.limit));
+            if let Some((entry, _)) = inside.and_then(|s| y.clip(slot, s)).and_then(|s| z.clip(slot, s)) {
+                hits.mask |= 1 << slot;
+                hits.entries[slot] = entry;
+            }
+        }
+        hits
+    }
+
+    #[inline(always)]
+    fn triangles(self, ray: &FloatRay, leaf: &Triangles, span: Span) -> Option<LaneHit> {
+        let [across, up, along] = axes(ray.major);
+        let mut sheared = [[0.0; 3]; 8];
+        for (vertex, sheared) in sheared[..Triangles::VERTICES].iter_mut().enumerate() {
+            let relative = |axis: usize| leaf.coordinate(vertex, axis) as f32 - ray.origin[axis];
+            let z = relative(along);
+            *sheared = [relative(across) - ray.shear[0] * z, relative(up) - ray.shear[1] * z, z];
+        }
+        let (mut nearest, mut limit) = (None, span.limit);
+        for lane in 0..leaf.count() {
+            let [a, b, c] = leaf.corners(lane);
+            let Some(depth) = depth(sheared[a], sheared[b], sheared[c]) else { continue };
+            let is_at_origin = magnitude(depth) < magnitude(Self::MIN_DEPTH);
+            let found = if is_at_origin { 0 } else { key(depth * ray.inverse[along]) };
+            let distance = found.max(span.entry);
+            if found >= span.near && distance <= limit {
+                (nearest, limit) = (Some(LaneHit { distance, lane: lane as u32 }), distance - 1);
+            }
+        }
+        nearest
+    }
+}
