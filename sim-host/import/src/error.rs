@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 /// The result of reading or compiling a user's file.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -63,6 +64,26 @@ impl fmt::Display for Error {
 }
 
 impl std::error::Error for Error {}
+
+/// Where in a file something was written. The default is nowhere, for what a program made.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Origin {
+    pub(crate) file: Option<Arc<Path>>,
+    pub(crate) line: usize,
+}
+
+impl Origin {
+    /// A problem at this place.
+    pub fn error(&self, cause: impl fmt::Display) -> Error {
+        let file = self.file.as_deref().map(Path::to_owned);
+        Error { file, line: (self.line > 0).then_some(self.line), cause: cause.to_string() }
+    }
+
+    /// The folder that the file is in.
+    pub(crate) fn folder(&self) -> &Path {
+        self.file.as_deref().and_then(Path::parent).unwrap_or(Path::new(""))
+    }
+}
 
 /// The start of a user's text, in quotes and with control characters escaped, for a message.
 pub(crate) fn quote(text: &str) -> String {

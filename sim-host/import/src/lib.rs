@@ -2,6 +2,8 @@
 
 mod error;
 pub mod file;
+pub mod limits;
 pub mod mesh;
+mod xml;
 
-pub use error::{Error, Result};
+pub use error::{Error, Origin, Result};

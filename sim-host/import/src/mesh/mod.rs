@@ -1,6 +1,10 @@
 //! Triangle meshes and their files.
 
+mod collada;
+mod gltf;
+mod hull;
 mod obj;
+mod placement;
 mod polygon;
 mod stl;
 
@@ -25,19 +29,47 @@ pub struct Mesh {
 impl Mesh {
     /// Whether the file's extension is that of a mesh format.
     pub fn is_mesh_file(path: &Path) -> bool {
-        matches!(file::extension(path).as_str(), "obj" | "stl")
+        matches!(file::extension(path).as_str(), "obj" | "stl" | "dae" | "gltf" | "glb")
     }
 
     /// Reads a mesh in the format that the extension names. Vertices at the same place become one.
+    /// DAE and glTF scenes are flattened, and come in metres with z up.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        let path = path.as_ref();
+        Ok(Self::load_parts(path.as_ref())?.0)
+    }
+
+    /// The mesh, and how many of its triangles belong to the first object or group of an OBJ file.
+    pub(crate) fn load_parts(path: &Path) -> Result<(Self, Option<usize>)> {
         let bytes = file::read(path, file::MAX_FILE_BYTES)?;
+        let mut first_part = None;
         let mesh = match file::extension(path).as_str() {
-            "obj" => obj::parse(&file::text(&bytes)),
+            "obj" => obj::parse(&file::text(&bytes), &mut first_part),
             "stl" => stl::parse(&bytes),
-            other => Err(Error::new(format!("{} is not a mesh format; use OBJ or STL", quote(other)))),
+            "dae" => collada::parse(&file::text(&bytes), path),
+            "gltf" | "glb" => gltf::parse(&bytes, path),
+            other => Err(Error::new(format!("{} is not a mesh format; use OBJ, STL, DAE or glTF", quote(other)))),
         };
-        mesh.and_then(Self::checked).map(Self::welded).map_err(|error| error.in_file(path))
+        let mesh = mesh.and_then(Self::checked).map_err(|error| error.in_file(path))?.welded();
+        let first_part = first_part.filter(|&count| count < mesh.triangles.len());
+        Ok((mesh, first_part))
+    }
+
+    /// Scales each axis. Triangles of a mirrored mesh are turned over, so that they still face out.
+    pub fn scale(&mut self, factors: [f64; 3]) {
+        for vertex in &mut self.vertices {
+            *vertex = [0, 1, 2].map(|axis| vertex[axis] * factors[axis]);
+        }
+        if factors.iter().product::<f64>() < 0.0 {
+            self.triangles.iter_mut().for_each(|triangle| triangle.swap(1, 2));
+        }
+    }
+
+    /// The convex hull of the vertices, or `None` if they lie in one plane.
+    ///
+    /// With `max_vertices` (4 or more), the hull takes the furthest point first and stops when it has
+    /// that many, so it lies inside the full hull.
+    pub fn convex_hull(&self, max_vertices: Option<usize>) -> Option<Self> {
+        hull::convex_hull(&self.vertices, max_vertices.unwrap_or(usize::MAX))
     }
 
     /// The corners of each triangle.
@@ -45,7 +77,7 @@ impl Mesh {
         self.triangles.iter().map(|triangle| triangle.map(|index| self.vertices[index as usize]))
     }
 
-    fn checked(self) -> Result<Self> {
+    pub(crate) fn checked(self) -> Result<Self> {
         if self.triangles.is_empty() {
             return Err(Error::new("the mesh has no triangles"));
         }

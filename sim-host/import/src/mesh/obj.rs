@@ -4,7 +4,8 @@ use super::{Mesh, check_count, polygon, position};
 use crate::error::quote;
 use crate::{Error, Result, file};
 
-pub(super) fn parse(text: &str) -> Result<Mesh> {
+/// Sets `first_part` to the number of triangles before the second object or group.
+pub(super) fn parse(text: &str, first_part: &mut Option<usize>) -> Result<Mesh> {
     let mut mesh = Mesh::default();
     let mut corners = Vec::new();
     let mut continued = String::new();
@@ -20,6 +21,9 @@ pub(super) fn parse(text: &str) -> Result<Mesh> {
             continued.push_str(line);
             &continued
         };
+        if first_part.is_none() && matches!(whole.split_whitespace().next(), Some("o" | "g")) {
+            *first_part = Some(mesh.triangles.len()).filter(|&count| count > 0);
+        }
         statement(whole, &mut mesh, &mut corners).map_err(|error| error.at_line(number))?;
         continued.clear();
     }

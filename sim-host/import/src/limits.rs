@@ -1,0 +1,12 @@
+//! The most that the readers accept. Input past a limit is refused at once.
+
+/// The size of one MJCF or URDF file.
+pub const MAX_XML_BYTES: u64 = 128 << 20;
+/// The XML elements of one model or mesh, after includes and copies.
+pub const MAX_ELEMENTS: usize = 1_000_000;
+/// The nesting of XML elements, after includes.
+pub const MAX_DEPTH: usize = 500;
+/// The files that one model includes or attaches.
+pub const MAX_INCLUDES: usize = 1000;
+/// The samples of one height field.
+pub const MAX_TERRAIN_SAMPLES: usize = 1 << 26;

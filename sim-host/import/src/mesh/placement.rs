@@ -1,0 +1,86 @@
+//! The affine maps by which a scene graph places its meshes.
+
+use super::{MAX_TRIANGLES, Mesh, check_count};
+use crate::limits::{MAX_DEPTH, MAX_ELEMENTS};
+use crate::{Error, Result};
+
+/// The top three rows of a 4×4 matrix.
+#[derive(Clone, Copy)]
+pub(super) struct Placement(pub(super) [[f64; 4]; 3]);
+
+impl Placement {
+    pub(super) const IDENTITY: Self = Self::scaling([1.0; 3]);
+    pub(super) const Y_UP: Self = Self([[1.0, 0.0, 0.0, 0.0], [0.0, 0.0, -1.0, 0.0], [0.0, 1.0, 0.0, 0.0]]);
+    pub(super) const X_UP: Self = Self([[0.0, -1.0, 0.0, 0.0], [0.0, 0.0, -1.0, 0.0], [1.0, 0.0, 0.0, 0.0]]);
+
+    pub(super) const fn scaling([x, y, z]: [f64; 3]) -> Self {
+        Self([[x, 0.0, 0.0, 0.0], [0.0, y, 0.0, 0.0], [0.0, 0.0, z, 0.0]])
+    }
+
+    pub(super) const fn translation([x, y, z]: [f64; 3]) -> Self {
+        Self([[1.0, 0.0, 0.0, x], [0.0, 1.0, 0.0, y], [0.0, 0.0, 1.0, z]])
+    }
+
+    /// The rotation of a quaternion of any length.
+    pub(super) fn rotation([w, x, y, z]: [f64; 4]) -> Self {
+        let s = 2.0 / (w * w + x * x + y * y + z * z).max(f64::MIN_POSITIVE);
+        Self([
+            [1.0 - s * (y * y + z * z), s * (x * y - w * z), s * (x * z + w * y), 0.0],
+            [s * (x * y + w * z), 1.0 - s * (x * x + z * z), s * (y * z - w * x), 0.0],
+            [s * (x * z - w * y), s * (y * z + w * x), 1.0 - s * (x * x + y * y), 0.0],
+        ])
+    }
+
+    /// The map that applies `inner` first.
+    pub(super) fn after(self, inner: Self) -> Self {
+        let [a, b, c] = inner.0;
+        let last = [0.0, 0.0, 0.0, 1.0];
+        Self(self.0.map(|row| [0, 1, 2, 3].map(|k| row[0] * a[k] + row[1] * b[k] + row[2] * c[k] + row[3] * last[k])))
+    }
+
+    fn mirrors(self) -> bool {
+        let [a, b, c] = self.0;
+        (0..3).map(|i| a[i] * (b[(i + 1) % 3] * c[(i + 2) % 3] - b[(i + 2) % 3] * c[(i + 1) % 3])).sum::<f64>() < 0.0
+    }
+}
+
+/// Gathers placed meshes into one, and bounds the walk of a graph that may hold cycles.
+#[derive(Default)]
+pub(super) struct Flattener {
+    pub(super) mesh: Mesh,
+    visits: usize,
+}
+
+impl Flattener {
+    pub(super) fn visit_node(&mut self, depth: usize) -> Result<()> {
+        self.visits += 1;
+        if depth > MAX_DEPTH || self.visits > MAX_ELEMENTS {
+            let limits = format!("{MAX_DEPTH} levels or {MAX_ELEMENTS} nodes");
+            return Err(Error::new(format!("the scene has a cycle, or is over the limit of {limits}")));
+        }
+        Ok(())
+    }
+
+    pub(super) fn add(&mut self, part: &Mesh, placement: Placement) -> Result<()> {
+        check_count(self.mesh.triangles.len() + part.triangles.len())?;
+        if self.mesh.vertices.len() + part.vertices.len() > 3 * MAX_TRIANGLES {
+            return Err(Error::new(format!("the mesh is over the limit of {} vertices", 3 * MAX_TRIANGLES)));
+        }
+        let first = self.mesh.vertices.len() as u32;
+        let place = |&[x, y, z]: &[f64; 3]| placement.0.map(|row| row[0] * x + row[1] * y + row[2] * z + row[3]);
+        self.mesh.vertices.extend(part.vertices.iter().map(place));
+        let order = if placement.mirrors() { [0, 2, 1] } else { [0, 1, 2] };
+        self.mesh.triangles.extend(part.triangles.iter().map(|triangle| order.map(|k| first + triangle[k])));
+        Ok(())
+    }
+}
+
+/// The triangles of a strip, all facing the same way.
+pub(super) fn strip(corners: &[u32]) -> impl Iterator<Item = [u32; 3]> {
+    corners.windows(3).enumerate().map(|(i, w)| if i % 2 == 0 { [w[0], w[1], w[2]] } else { [w[1], w[0], w[2]] })
+}
+
+/// The triangles of a fan.
+pub(super) fn fan(corners: &[u32]) -> impl Iterator<Item = [u32; 3]> {
+    corners.windows(2).skip(1).map(|pair| [corners[0], pair[0], pair[1]])
+}
