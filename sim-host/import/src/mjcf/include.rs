@@ -1,0 +1,63 @@
+//! Replaces each `<include>` by the contents of its file.
+
+use std::path::{Path, PathBuf};
+
+use crate::Result;
+use crate::error::quote;
+use crate::limits::{MAX_DEPTH, MAX_ELEMENTS, MAX_INCLUDES};
+use crate::xml::Element;
+
+pub(super) fn expand(root: &mut Element) -> Result<()> {
+    let folder = root.origin.folder().to_owned();
+    let seen = root.origin.file.iter().filter_map(|file| file.canonicalize().ok()).collect();
+    Includer { folder, seen, elements: 0 }.expand(root, 1)
+}
+
+struct Includer {
+    /// The main file's folder.
+    folder: PathBuf,
+    seen: Vec<PathBuf>,
+    elements: usize,
+}
+
+impl Includer {
+    fn expand(&mut self, parent: &mut Element, depth: usize) -> Result<()> {
+        self.elements += 1;
+        if depth > MAX_DEPTH || self.elements > MAX_ELEMENTS {
+            let limits = format!("{MAX_DEPTH} levels or {MAX_ELEMENTS} elements");
+            return Err(parent.error(format!("with its includes, the model is over the limit of {limits}")));
+        }
+        let mut pending = std::mem::take(&mut parent.children);
+        pending.reverse();
+        while let Some(mut child) = pending.pop() {
+            if child.tag == "include" {
+                pending.extend(self.load(&child)?.children.into_iter().rev());
+            } else {
+                self.expand(&mut child, depth + 1)?;
+                parent.children.push(child);
+            }
+        }
+        Ok(())
+    }
+
+    fn load(&mut self, include: &Element) -> Result<Element> {
+        let name = include.required("file")?;
+        let path = locate(name, &self.folder, include);
+        let identity = path.canonicalize();
+        let identity = identity.map_err(|cause| include.error(format!("cannot read {}: {cause}", path.display())))?;
+        if self.seen.contains(&identity) {
+            return Err(include.error(format!("{} is included already", quote(name))));
+        } else if self.seen.len() > MAX_INCLUDES {
+            return Err(include.error(format!("the model is over the limit of {MAX_INCLUDES} includes")));
+        }
+        self.seen.push(identity);
+        Element::load(&path)
+    }
+}
+
+/// A file that `element` names: in `folder`, or else beside the file that holds the element.
+pub(super) fn locate(name: &str, folder: &Path, element: &Element) -> PathBuf {
+    let name = name.replace('\\', "/");
+    let (usual, beside) = (folder.join(&name), element.origin.folder().join(&name));
+    if !usual.exists() && beside.exists() { beside } else { usual }
+}
