@@ -2,6 +2,11 @@
 
 #![no_std]
 
-#[cfg(test)]
+#[cfg(any(test, feature = "std"))]
 extern crate std;
 pub mod ray;
+
+pub mod math;
+mod shape;
+
+pub use shape::ShapeKind;

@@ -1,0 +1,17 @@
+//! Scalars, vectors, rotations and spatial algebra.
+//!
+//! Everything here is generic over [`Real`] and uses only operations that IEEE 754 fixes to the bit, in a
+//! fixed order, so a result does not depend on the CPU or on how many lanes run side by side.
+
+mod float;
+mod lanes;
+mod real;
+mod rotation;
+mod spatial;
+mod vector;
+
+pub use lanes::{Dispatch, Inline, LaneMask, Lanes};
+pub use real::{Mask, Plain, Real, Scalar};
+pub use rotation::{Frame, Mat3, Pose, Quat};
+pub use spatial::{Force, Inertia, Motion, Sym3};
+pub use vector::Vec3;
