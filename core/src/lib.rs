@@ -7,6 +7,7 @@ extern crate std;
 pub mod ray;
 
 pub mod math;
+pub mod model;
 mod shape;
 
 pub use shape::ShapeKind;
