@@ -34,7 +34,8 @@ impl Element {
         let mut origin_at = |position: u64| {
             let end = (position as usize).clamp(counted, text.len());
             let bytes = text.as_bytes();
-            let ends_line = |&i: &usize| bytes[i] == b'\n' || bytes[i] == b'\r' && bytes.get(i + 1) != Some(&b'\n');
+            let ends_line =
+                |&i: &usize| bytes[i] == b'\n' || bytes[i] == b'\r' && bytes.get(i + 1) != Some(&b'\n');
             line += (counted..end).filter(ends_line).count();
             counted = end;
             Origin { file: file.clone(), line }
@@ -46,7 +47,9 @@ impl Element {
         loop {
             let position = reader.buffer_position();
             match reader.read_event() {
-                Err(cause) => return Err(origin_at(reader.error_position()).error(format!("bad XML: {cause}"))),
+                Err(cause) => {
+                    return Err(origin_at(reader.error_position()).error(format!("bad XML: {cause}")));
+                }
                 Ok(Event::Start(start)) => {
                     let element = Self::opened(&start, origin_at(position))?;
                     count += 1;
@@ -55,7 +58,9 @@ impl Element {
                     } else if open.len() == MAX_DEPTH {
                         return Err(element.error(format!("nesting is over the limit of {MAX_DEPTH} levels")));
                     } else if count > MAX_ELEMENTS {
-                        return Err(element.error(format!("the file is over the limit of {MAX_ELEMENTS} elements")));
+                        return Err(
+                            element.error(format!("the file is over the limit of {MAX_ELEMENTS} elements"))
+                        );
                     }
                     open.push(element);
                 }
@@ -130,7 +135,10 @@ impl Element {
 
     /// The numbers in an attribute, if it is there and not blank.
     pub(crate) fn list<T: Number>(&self, key: &str) -> Result<Option<Vec<T>>> {
-        self.get(key).filter(|text| !text.trim().is_empty()).map(|text| self.parse_list(key, text)).transpose()
+        self.get(key)
+            .filter(|text| !text.trim().is_empty())
+            .map(|text| self.parse_list(key, text))
+            .transpose()
     }
 
     /// The numbers between the element's tags.
@@ -176,7 +184,8 @@ impl Element {
     fn parse_list<T: Number>(&self, what: &str, text: &str) -> Result<Vec<T>> {
         let parse = |word: &str| {
             word.parse().ok().filter(T::is_valid).ok_or_else(|| {
-                let hint = if word.contains(',') { "; use decimal points, and spaces between numbers" } else { "" };
+                let hint =
+                    if word.contains(',') { "; use decimal points, and spaces between numbers" } else { "" };
                 self.error(format!("{} in {what} is not {}{hint}", quote(word), T::KIND))
             })
         };

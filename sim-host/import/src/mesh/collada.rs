@@ -102,7 +102,9 @@ impl<'a> Reader<'a> {
     fn positions(&self, mesh: &Element) -> Result<Vec<[f64; 3]>> {
         let Some(vertices) = mesh.child("vertices") else { return Ok(Vec::new()) };
         let input = input(vertices, "POSITION")?;
-        let own = mesh.all("source").find(|source| source.get("id") == input.get("source").and_then(|s| s.get(1..)));
+        let own = mesh
+            .all("source")
+            .find(|source| source.get("id") == input.get("source").and_then(|s| s.get(1..)));
         let source = own.map_or_else(|| self.target(input, "source", "source"), Ok)?;
         let numbers = source.required_child("float_array")?.text_list::<f64>()?;
         let accessor = source.required_child("technique_common")?.required_child("accessor")?;
@@ -151,7 +153,8 @@ fn faces(primitive: &Element, mesh: &mut Mesh) -> Result<()> {
         return Err(holed.error("polygons with holes are not supported; export triangles"));
     }
     let offset_of = |input: &Element| Ok(input.number::<u32>("offset")?.unwrap_or(0) as usize);
-    let stride = primitive.all("input").try_fold(1, |most, input| offset_of(input).map(|at| most.max(at + 1)))?;
+    let stride =
+        primitive.all("input").try_fold(1, |most, input| offset_of(input).map(|at| most.max(at + 1)))?;
     let polygon = |corners: &[u32], mesh: &mut Mesh| {
         if corners.len() < 3 {
             return Ok(());
@@ -173,7 +176,10 @@ fn faces(primitive: &Element, mesh: &mut Mesh) -> Result<()> {
                 let mut rest = corners.as_slice();
                 for count in primitive.required_child("vcount")?.text_list::<u32>()? {
                     let face = rest.split_off(..count as usize);
-                    polygon(face.ok_or_else(|| list.error("it has fewer corners than <vcount> says"))?, mesh)?;
+                    polygon(
+                        face.ok_or_else(|| list.error("it has fewer corners than <vcount> says"))?,
+                        mesh,
+                    )?;
                 }
             }
         }

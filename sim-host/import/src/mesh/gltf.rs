@@ -19,7 +19,8 @@ pub(super) fn parse(bytes: &[u8], path: &Path) -> Result<Mesh> {
     if let Some(name) = required.find(|name| !name.contains("_texture") && !name.contains("_materials")) {
         return Err(Error::new(format!("the extension {} is not supported; export plain glTF", quote(name))));
     }
-    let buffers = list(&root["buffers"]).iter().map(|buffer| load(buffer, binary, path)).collect::<Result<_>>()?;
+    let buffers =
+        list(&root["buffers"]).iter().map(|buffer| load(buffer, binary, path)).collect::<Result<_>>()?;
     let mut reader = Reader { root: &root, buffers, meshes: HashMap::new(), out: Flattener::default() };
     let scene = &root["scenes"][index(&root["scene"]).unwrap_or(0)];
     if scene.is_null() {
@@ -150,7 +151,8 @@ impl<'a> Reader<'a> {
         let stride = index(&view["byteStride"]).unwrap_or(0).max(N * size);
         let bytes = index(&view["buffer"]).and_then(|buffer| self.buffers.get(buffer)?.get(start..));
         let count = index(&accessor["count"]).ok_or_else(|| bad("has no count"))?;
-        let items = bytes.unwrap_or_default().chunks(stride).filter(|item| item.len() >= N * size).take(count);
+        let items =
+            bytes.unwrap_or_default().chunks(stride).filter(|item| item.len() >= N * size).take(count);
         let items: Vec<_> = items.map(|item| std::array::from_fn(|k| read(&item[k * size..]))).collect();
         if items.len() == count { Ok(items) } else { Err(bad("reaches past the end of its buffer")) }
     }

@@ -42,7 +42,8 @@ fn snapped(vertices: &[[f64; 3]]) -> Option<Vec<Point>> {
     let first = *vertices.first()?;
     let offsets = || vertices.iter().map(|vertex| [0, 1, 2].map(|axis| vertex[axis] - first[axis]));
     let extent = offsets().flatten().fold(0.0, |most, x| x.abs().max(most));
-    (extent > 0.0).then(|| offsets().map(|offset| offset.map(|x| (x / extent * GRID).round() as i64)).collect())
+    (extent > 0.0)
+        .then(|| offsets().map(|offset| offset.map(|x| (x / extent * GRID).round() as i64)).collect())
 }
 
 fn difference(a: Point, b: Point) -> [i128; 3] {
@@ -107,7 +108,8 @@ impl Hull {
             return None;
         }
         let (b, c) = if height > 0 { (c, b) } else { (b, c) };
-        let faces = [([a, b, c], [1, 2, 3]), ([b, a, d], [0, 3, 2]), ([c, b, d], [0, 1, 3]), ([a, c, d], [0, 2, 1])];
+        let faces =
+            [([a, b, c], [1, 2, 3]), ([b, a, d], [0, 3, 2]), ([c, b, d], [0, 1, 3]), ([a, c, d], [0, 2, 1])];
         self.faces = faces.map(|(corners, neighbours)| self.face(corners, neighbours)).into();
         self.distribute((0..self.points.len()).collect(), 0);
         Some(())
@@ -154,7 +156,9 @@ impl Hull {
     /// Hands each point to a face from `first` on that it is above, and queues those faces.
     fn distribute(&mut self, points: Vec<usize>, first: usize) {
         for point in points {
-            if let Some(face) = self.faces[first..].iter_mut().find(|face| face.height(self.points[point]) > 0) {
+            if let Some(face) =
+                self.faces[first..].iter_mut().find(|face| face.height(self.points[point]) > 0)
+            {
                 face.outside.push(point);
             }
         }

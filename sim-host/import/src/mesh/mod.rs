@@ -47,7 +47,9 @@ impl Mesh {
             "stl" => stl::parse(&bytes),
             "dae" => collada::parse(&file::text(&bytes), path),
             "gltf" | "glb" => gltf::parse(&bytes, path),
-            other => Err(Error::new(format!("{} is not a mesh format; use OBJ, STL, DAE or glTF", quote(other)))),
+            other => {
+                Err(Error::new(format!("{} is not a mesh format; use OBJ, STL, DAE or glTF", quote(other))))
+            }
         };
         let mesh = mesh.and_then(Self::checked).map_err(|error| error.in_file(path))?.welded();
         let first_part = first_part.filter(|&count| count < mesh.triangles.len());

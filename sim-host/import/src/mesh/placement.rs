@@ -35,12 +35,17 @@ impl Placement {
     pub(super) fn after(self, inner: Self) -> Self {
         let [a, b, c] = inner.0;
         let last = [0.0, 0.0, 0.0, 1.0];
-        Self(self.0.map(|row| [0, 1, 2, 3].map(|k| row[0] * a[k] + row[1] * b[k] + row[2] * c[k] + row[3] * last[k])))
+        Self(self.0.map(|row| {
+            [0, 1, 2, 3].map(|k| row[0] * a[k] + row[1] * b[k] + row[2] * c[k] + row[3] * last[k])
+        }))
     }
 
     fn mirrors(self) -> bool {
         let [a, b, c] = self.0;
-        (0..3).map(|i| a[i] * (b[(i + 1) % 3] * c[(i + 2) % 3] - b[(i + 2) % 3] * c[(i + 1) % 3])).sum::<f64>() < 0.0
+        (0..3)
+            .map(|i| a[i] * (b[(i + 1) % 3] * c[(i + 2) % 3] - b[(i + 2) % 3] * c[(i + 1) % 3]))
+            .sum::<f64>()
+            < 0.0
     }
 }
 
@@ -67,7 +72,8 @@ impl Flattener {
             return Err(Error::new(format!("the mesh is over the limit of {} vertices", 3 * MAX_TRIANGLES)));
         }
         let first = self.mesh.vertices.len() as u32;
-        let place = |&[x, y, z]: &[f64; 3]| placement.0.map(|row| row[0] * x + row[1] * y + row[2] * z + row[3]);
+        let place =
+            |&[x, y, z]: &[f64; 3]| placement.0.map(|row| row[0] * x + row[1] * y + row[2] * z + row[3]);
         self.mesh.vertices.extend(part.vertices.iter().map(place));
         let order = if placement.mirrors() { [0, 2, 1] } else { [0, 1, 2] };
         self.mesh.triangles.extend(part.triangles.iter().map(|triangle| order.map(|k| first + triangle[k])));
@@ -77,7 +83,10 @@ impl Flattener {
 
 /// The triangles of a strip, all facing the same way.
 pub(super) fn strip(corners: &[u32]) -> impl Iterator<Item = [u32; 3]> {
-    corners.windows(3).enumerate().map(|(i, w)| if i % 2 == 0 { [w[0], w[1], w[2]] } else { [w[1], w[0], w[2]] })
+    corners
+        .windows(3)
+        .enumerate()
+        .map(|(i, w)| if i % 2 == 0 { [w[0], w[1], w[2]] } else { [w[1], w[0], w[2]] })
 }
 
 /// The triangles of a fan.

@@ -1,0 +1,141 @@
+use std::collections::HashSet;
+
+use kinray_import::Result;
+use kinray_import::mesh::Mesh;
+
+use crate::{Folder, assert_near};
+
+const TRIANGLE: [[f64; 3]; 3] = [[0.0, 0.0, 0.0], [1.0, 0.0, 0.0], [0.0, 2.0, 0.5]];
+
+fn load(name: &str, contents: impl AsRef<[u8]>) -> Result<Mesh> {
+    Mesh::load(Folder::new().write(name, contents))
+}
+
+fn corners(mesh: Result<Mesh>) -> Vec<f64> {
+    mesh.unwrap().corners().flatten().flatten().collect()
+}
+
+fn triangle_bytes() -> Vec<u8> {
+    TRIANGLE.as_flattened().iter().flat_map(|&x| (x as f32).to_le_bytes()).collect()
+}
+
+fn binary_stl(header: &str, count: u32) -> Vec<u8> {
+    [format!("{header:80}").as_bytes(), &count.to_le_bytes(), &[0; 12], &triangle_bytes(), &[0; 2]].concat()
+}
+
+/// Six times the volume between a triangle and a point, negative if the point is in front.
+fn depth(triangle: [[f64; 3]; 3], point: [f64; 3]) -> f64 {
+    let [a, b, c] = triangle.map(|corner| [0, 1, 2].map(|k| corner[k] - point[k]));
+    (0..3).map(|i| a[i] * (b[(i + 1) % 3] * c[(i + 2) % 3] - b[(i + 2) % 3] * c[(i + 1) % 3])).sum()
+}
+
+#[test]
+fn every_spelling_of_obj_and_stl_gives_the_same_triangle() {
+    let ascii = "SOLID\r\nFACET NORMAL 0 0 0\r\nOUTER LOOP\r\nVERTEX 0 0 0\r\nVERTEX 1E0 0 0\r\n\
+        VERTEX 0 2 .5\r\nENDLOOP\r\nENDFACET\r\nENDSOLID";
+    let meshes = [
+        load("a.obj", "\u{feff}v 0 0 0\nv 1 0 0 # note\nv 0 2 \\\n .5\nf 1/1/1 2//1 -1\n"),
+        load("a.OBJ", "v 0 0 0\rv\t1 0 0\rv 0 2 .5 1 1 1\rf 1 2 3"),
+        load("a.stl", ascii),
+        load("a.stl", binary_stl("solid made by an exporter", 1)),
+    ];
+    for mesh in meshes {
+        assert_near(&corners(mesh), TRIANGLE.as_flattened());
+    }
+}
+
+#[test]
+fn a_concave_face_is_covered_exactly_once() {
+    let mesh = load("l.obj", "v 2 1 0\nv 1 1 0\nv 1 2 0\nv 0 2 0\nv 0 0 0\nv 2 0 0\nf 1 2 3 4 5 6").unwrap();
+    let area: f64 = mesh.corners().map(|triangle| depth(triangle, [0.0, 0.0, 1.0]).abs() / 2.0).sum();
+    assert_near(&[area], &[3.0]);
+}
+
+#[test]
+fn dae_applies_nodes_then_units_then_the_up_axis() {
+    let dae = r##"<COLLADA><asset><unit meter="0.5"/><up_axis>Y_UP</up_axis></asset>
+      <library_geometries><geometry id="g"><mesh>
+        <source id="s"><float_array>0 0 0 1 0 0 0 2 .5</float_array>
+          <technique_common><accessor stride="3"/></technique_common></source>
+        <vertices id="v"><input semantic="POSITION" source="#s"/></vertices>
+        <polylist><input semantic="NORMAL" offset="0"/><input semantic="VERTEX" offset="1"/>
+          <vcount>3</vcount><p>9 0 9 1 9 2</p></polylist></mesh></geometry></library_geometries>
+      <library_visual_scenes><visual_scene id="w"><node><translate>4 0 0</translate>
+        <node><rotate>0 0 1 90</rotate><instance_geometry url="#g"/></node></node></visual_scene>
+      </library_visual_scenes><scene><instance_visual_scene url="#w"/></scene></COLLADA>"##;
+    assert_near(&corners(load("a.dae", dae)), &[2.0, 0.0, 0.0, 2.0, 0.0, 0.5, 1.0, -0.25, 0.0]);
+}
+
+fn gltf(buffer: &str, node: &str) -> String {
+    format!(
+        r#"{{"scenes": [{{"nodes": [0]}}], "nodes": [{{"mesh": 0, {node}}}], "buffers": [{{{buffer}}}],
+        "meshes": [{{"primitives": [{{"attributes": {{"POSITION": 0}}}}]}}], "bufferViews": [{{"buffer": 0}}],
+        "accessors": [{{"bufferView": 0, "componentType": 5126, "count": 3, "type": "VEC3"}}]}}"#
+    )
+}
+
+#[test]
+fn gltf_comes_with_z_up_and_a_mirrored_node_still_faces_out() {
+    let want = [0.0, 0.0, 0.0, 0.0, -0.5, 2.0, -1.0, 0.0, 0.0];
+    let folder = Folder::new();
+    folder.write("my data.bin", triangle_bytes());
+    let text = gltf(r#""uri": "my%20data.bin""#, r#""scale": [-1, 1, 1]"#);
+    assert_near(&corners(Mesh::load(folder.write("a.gltf", text))), &want);
+
+    let chunk = |bytes: &[u8]| [&(bytes.len() as u32).to_le_bytes(), b"kind", bytes].concat();
+    let json = gltf("", r#""scale": [-1, 1, 1]"#);
+    let glb = [b"glTF\x02\0\0\0size".to_vec(), chunk(json.as_bytes()), chunk(&triangle_bytes())].concat();
+    assert_near(&corners(load("a.glb", glb)), &want);
+}
+
+#[test]
+fn a_damaged_mesh_is_refused_with_its_cause() {
+    let zeros = format!(r#""uri": "data:;base64,{}""#, "A".repeat(48));
+    let cases = [
+        (load("a.obj", "v 0 0 0\nv 1 nan 0"), "a.obj:2: the coordinate \"nan\""),
+        (load("a.obj", "v 0 0 0\n\nf 1 1 2"), "a.obj:3: the corner \"2\""),
+        (load("a.obj", ""), "no triangles"),
+        (load("a.stl", binary_stl("", 7)), "declares 7 triangles, but the file holds 1"),
+        (load("a.stl", "solid\nouter loop\nvertex 0 0 0"), "middle of a facet"),
+        (load("a.dae", "<COLLADA>\n<asset>"), "a.dae:2: <asset>: the file ends"),
+        (load("a.gltf", gltf(&zeros, r#""children": [0]"#)), "cycle"),
+        (load("a.gltf", gltf("", r#""name": """#)), "past the end of its buffer"),
+        (load("a.ply", "ply"), "not a mesh format"),
+    ];
+    for (result, cause) in cases {
+        let message = result.unwrap_err().to_string();
+        assert!(message.contains(cause), "{message}");
+    }
+}
+
+/// Seeded points in a cube, on a lattice with this many steps, so that many are coplanar or repeated.
+fn cloud(seed: u64, count: usize, steps: u64) -> Mesh {
+    let mut state = seed;
+    let mut next = || {
+        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        ((state >> 33) % (steps + 1)) as f64 / steps as f64
+    };
+    Mesh { vertices: (0..count).map(|_| [next(), next(), next()]).collect(), triangles: Vec::new() }
+}
+
+#[test]
+fn a_hull_is_closed_and_holds_every_point() {
+    for (seed, steps) in (0..60).zip([2, 3, 7, 1 << 20].into_iter().cycle()) {
+        let points = cloud(seed, 200, steps);
+        let hull = points.convex_hull(None).unwrap();
+        let edges: HashSet<_> =
+            hull.triangles.iter().flat_map(|&[a, b, c]| [(a, b), (b, c), (c, a)]).collect();
+        assert_eq!(edges.len(), 3 * hull.triangles.len());
+        assert!(edges.iter().all(|&(a, b)| edges.contains(&(b, a))));
+        assert_eq!(hull.triangles.len(), 2 * hull.vertices.len() - 4);
+        assert!(hull.corners().all(|face| points.vertices.iter().all(|&point| depth(face, point) > -1e-9)));
+    }
+}
+
+#[test]
+fn a_hull_stops_at_its_cap_and_a_flat_mesh_has_none() {
+    let mut points = cloud(1, 2000, 1 << 20);
+    assert_eq!(points.convex_hull(Some(16)).unwrap().vertices.len(), 16);
+    points.scale([1.0, 1.0, 0.0]);
+    assert_eq!(points.convex_hull(None), None);
+}
