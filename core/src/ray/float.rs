@@ -44,7 +44,7 @@ pub struct FloatRay {
 
 /// The nearest whole number, ties to even, with no negative zero.
 #[inline(always)]
-fn round_to_cell(value: f32) -> f32 {
+pub(crate) fn round_to_cell(value: f32) -> f32 {
     const WHOLE: f32 = power_of_two(23);
     let shift = WHOLE.copysign(value);
     if magnitude(value) < magnitude(WHOLE) { (value + shift) - shift } else { value }

@@ -3,14 +3,27 @@
 //! The node test is specified to the bit, so that every CPU and the RTU report the same hits.
 //! `docs/rays.md` has the formats and the arithmetic.
 
+mod build;
 mod float;
 mod format;
+mod grid;
+mod image;
 mod node;
 mod query;
+mod scene;
+mod storage;
+mod top;
+mod traverse;
 
+pub use build::{BuildError, MAX_PRIMITIVES, MeshBuilder};
 pub use float::{Float, FloatRay};
 pub use format::{BoxHits, Format, Key, LaneHit, Span};
+pub use grid::{MAX_COORDINATE, MIN_GRID_BITS};
+pub use image::{ImageError, MeshSet, MeshTree};
 pub use node::{
     BoxFrame, Boxes, GRID_BITS, GRID_MAX, Instance, Label, Node, NodeKind, NodeView, StepBox, Triangles,
 };
 pub use query::{Ray, RayError, Transform};
+pub use scene::{Goal, Hit, NoShapes, RayCaster, Scene, Shapes, Trace};
+pub use top::{Object, Placement, TopTree};
+pub use traverse::MAX_DEPTH;

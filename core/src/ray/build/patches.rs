@@ -1,0 +1,168 @@
+//! Groups triangles into the patches that become leaves.
+//!
+//! Six vertices hold four triangles only if these share edges. So patches grow across edges, in
+//! rounds: each round joins neighbours two by two, those with the smallest joint box first.
+
+use zerocopy::{FromBytes, Immutable, IntoBytes};
+
+use super::{Leaf, Snapped};
+use crate::ray::Triangles;
+use crate::ray::grid::CellBox;
+
+/// Singles make pairs, pairs make fours, and two more rounds place what is left over.
+const ROUNDS: u16 = 4;
+/// Patches stay apart if their joint box has more than this times the area of their own two.
+const MAX_GROWTH: f32 = 2.0;
+
+/// Triangles that fit in one leaf.
+#[derive(Clone, Copy, FromBytes, IntoBytes, Immutable)]
+#[repr(C)]
+pub(super) struct Patch {
+    pub(super) bounds: CellBox,
+    triangles: [u32; Triangles::CAPACITY],
+    /// Zero once the patch has joined another.
+    count: u16,
+    /// The last round in which it grew.
+    round: u16,
+}
+
+impl Patch {
+    pub(super) fn triangles(&self) -> &[u32] {
+        &self.triangles[..usize::from(self.count)]
+    }
+}
+
+/// Two triangles that might share a leaf.
+#[derive(Clone, Copy, FromBytes, IntoBytes, Immutable)]
+#[repr(C)]
+pub(super) struct Link {
+    key: u32,
+    triangles: [u32; 2],
+}
+
+/// Sorts by a total order, so that the tree does not depend on the sorting algorithm.
+fn sort(links: &mut [Link]) {
+    links.sort_unstable_by_key(|link| {
+        (u64::from(link.key) << 32 | u64::from(link.triangles[0]), link.triangles[1])
+    });
+}
+
+/// A hash of an edge, the same from either end. A collision only proposes a poor link.
+fn edge_key(from: [u32; 3], to: [u32; 3]) -> u32 {
+    let mix =
+        |hash: u64, word: u32| (hash ^ u64::from(word)).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(29);
+    (from.min(to).into_iter().chain(from.max(to)).fold(0, mix) >> 8) as u32
+}
+
+/// The cell's place on a Z-order curve of 10 bits an axis.
+fn curve_key(cell: [u32; 3]) -> u32 {
+    (14..24)
+        .rev()
+        .fold(0, |key, bit| cell.iter().fold(key, |key, coordinate| key << 1 | coordinate >> bit & 1))
+}
+
+struct Growth<'a> {
+    mesh: &'a Snapped<'a>,
+    patches: &'a mut [Patch],
+    /// The patch of each triangle.
+    owners: &'a mut [u32],
+}
+
+impl Growth<'_> {
+    /// The two patches of a link and the area of their joint box, if they might join.
+    fn candidates(&self, link: &Link) -> Option<([usize; 2], f32)> {
+        let [first, second] = link.triangles.map(|triangle| self.owners[triangle as usize] as usize);
+        let (a, b) = (&self.patches[first], &self.patches[second]);
+        if first == second || usize::from(a.count + b.count) > Triangles::CAPACITY {
+            return None;
+        }
+        let area = a.bounds.union(b.bounds).area();
+        (area <= MAX_GROWTH * (a.bounds.area() + b.bounds.area())).then_some(([first, second], area))
+    }
+
+    fn join(&mut self, [first, second]: [usize; 2], round: u16) {
+        let (mut a, b) = (self.patches[first], self.patches[second]);
+        if a.round == round
+            || b.round == round
+            || Leaf::of(self.mesh, a.triangles().iter().chain(b.triangles())).is_none()
+        {
+            return;
+        }
+        for &triangle in b.triangles() {
+            a.triangles[usize::from(a.count)] = triangle;
+            a.count += 1;
+            self.owners[triangle as usize] = first as u32;
+        }
+        self.patches[first] = Patch { bounds: a.bounds.union(b.bounds), round, ..a };
+        self.patches[second].count = 0;
+    }
+
+    /// Runs one round, and returns the links that may still be of use.
+    fn round<'l>(&mut self, links: &'l mut [Link], round: u16) -> &'l mut [Link] {
+        let mut kept = 0;
+        for index in 0..links.len() {
+            if let Some((_, area)) = self.candidates(&links[index]) {
+                links[kept] = Link { key: area.to_bits(), ..links[index] };
+                kept += 1;
+            }
+        }
+        let links = &mut links[..kept];
+        sort(links);
+        for link in links.iter() {
+            if let Some((pair, _)) = self.candidates(link) {
+                self.join(pair, round);
+            }
+        }
+        links
+    }
+}
+
+/// Sorts links of one triangle each, and links each to the next one if `are_linked` by their keys.
+fn link_neighbours(links: &mut [Link], are_linked: fn(u32, u32) -> bool) -> &mut [Link] {
+    sort(links);
+    let mut kept = 0;
+    for index in 1..links.len() {
+        let (previous, next) = (links[index - 1], links[index]);
+        if are_linked(previous.key, next.key) {
+            links[kept] = Link { key: 0, triangles: [previous.triangles[0], next.triangles[0]] };
+            kept += 1;
+        }
+    }
+    &mut links[..kept]
+}
+
+/// Groups all triangles. `patches` and `owners` have a place for each, and `links` has three.
+pub(super) fn grow<'p>(
+    mesh: &Snapped,
+    patches: &'p mut [Patch],
+    owners: &mut [u32],
+    links: &mut [Link],
+) -> &'p mut [Patch] {
+    for (index, edges) in links.chunks_exact_mut(3).enumerate() {
+        let triangle = index as u32;
+        let corners = mesh.corners(triangle);
+        let bounds = corners.into_iter().map(CellBox::point).fold(CellBox::EMPTY, CellBox::union);
+        patches[index] = Patch { bounds, triangles: [triangle; 4], count: 1, round: 0 };
+        owners[index] = triangle;
+        for (side, edge) in edges.iter_mut().enumerate() {
+            *edge = Link { key: edge_key(corners[side], corners[(side + 1) % 3]), triangles: [triangle; 2] };
+        }
+    }
+    let mut growth = Growth { mesh, patches, owners };
+    (1..=ROUNDS).fold(link_neighbours(links, |a, b| a == b), |links, round| growth.round(links, round));
+
+    // Any two triangles fit in a leaf, so those with no neighbour pair up with one nearby.
+    let mut singles = 0;
+    for patch in growth.patches.iter().filter(|patch| patch.count == 1) {
+        links[singles] = Link { key: curve_key(patch.bounds.centre()), triangles: [patch.triangles[0]; 2] };
+        singles += 1;
+    }
+    growth.round(link_neighbours(&mut links[..singles], |_, _| true), ROUNDS + 1);
+
+    let mut kept = 0;
+    for index in 0..patches.len() {
+        patches[kept] = patches[index];
+        kept += usize::from(patches[index].count > 0);
+    }
+    &mut patches[..kept]
+}

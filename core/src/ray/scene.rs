@@ -1,0 +1,275 @@
+//! Casting a ray through both levels of a scene.
+
+use super::top::Slot;
+use super::traverse::{DONE, Leaves, walk};
+use super::{Float, Format, Key, Label, MeshSet, MeshTree, Node, NodeView, Ray, Span, Transform};
+
+/// Where a ray ends.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
+pub struct Hit {
+    /// How far along the ray, in lengths of its direction.
+    pub distance: f32,
+    /// The id of the object's [`Label`].
+    pub id: u32,
+    /// Which triangle of a mesh, in its tree's order (see [`MeshTree::triangle_number`]); 0 for a shape.
+    pub primitive: u32,
+}
+
+impl Hit {
+    /// A hit, as a driver reports one.
+    pub fn new(distance: f32, id: u32, primitive: u32) -> Self {
+        Self { distance, id, primitive }
+    }
+
+    /// The one that a ray reports of two hits: the least by distance, then id, then primitive.
+    pub fn nearer(first: Option<Self>, second: Option<Self>) -> Option<Self> {
+        let rank = |hit: Self| (hit.distance.to_bits(), hit.id, hit.primitive);
+        match (first, second) {
+            (Some(a), Some(b)) if rank(b) < rank(a) => second,
+            _ => first.or(second),
+        }
+    }
+}
+
+/// Which hit a ray looks for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+pub enum Goal {
+    /// The least by distance, then id, then primitive.
+    Closest,
+    /// The first one found. Only whether there is one is the same in every engine.
+    Any,
+}
+
+/// The result of a ray, and the work that it took.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Trace {
+    /// `None` for a miss.
+    pub hit: Option<Hit>,
+    /// The nodes of all kinds that were tested.
+    pub nodes_visited: u32,
+}
+
+/// Intersects the shapes of a scene that are not meshes.
+pub trait Shapes {
+    /// The least distance from `ray.near()` on at which the ray meets the shape with this id.
+    fn distance(&self, id: u32, ray: &Ray) -> Option<f32>;
+}
+
+/// The [`Shapes`] of a scene of meshes only.
+#[derive(Clone, Copy, Debug)]
+pub struct NoShapes;
+
+impl Shapes for NoShapes {
+    #[inline(always)]
+    fn distance(&self, _: u32, _: &Ray) -> Option<f32> {
+        None
+    }
+}
+
+/// Casts rays through a scene, in software or on an RTU. A range sensor takes either.
+pub trait RayCaster {
+    /// What can go wrong on the way to the hardware.
+    type Error;
+
+    /// Finds the closest hit of each ray. `hits` is as long as `rays`.
+    fn cast(&mut self, rays: &[Ray], hits: &mut [Option<Hit>]) -> Result<(), Self::Error>;
+
+    /// Finds whether each ray hits anything. `blocked` is as long as `rays`.
+    fn test(&mut self, rays: &[Ray], blocked: &mut [bool]) -> Result<(), Self::Error>;
+}
+
+/// Trees that rays can be cast through: a [`TopTree`](super::TopTree)'s, or one mesh.
+#[derive(Clone, Copy, Debug)]
+pub struct Scene<'a> {
+    /// From the world to the grid of the top tree, or of the one mesh.
+    pub(crate) to_grid: Transform,
+    /// `None` for one mesh.
+    pub(crate) top: Option<&'a [Node]>,
+    pub(crate) slots: &'a [Slot],
+    pub(crate) meshes: MeshSet<'a>,
+}
+
+/// The label of a scene as a whole, and of a mesh that is a scene by itself.
+const WHOLE: Label = Label { id: 0, mask: u32::MAX, owner: Ray::NO_OWNER - 1 };
+
+impl<'a> MeshTree<'a> {
+    /// The scene of this mesh alone, in its own frame and with id 0.
+    pub fn scene(&self) -> Scene<'a> {
+        Scene { to_grid: self.to_grid(), top: None, slots: &[], meshes: self.as_set() }
+    }
+
+    /// The closest hit of one ray. For many, keep [`Self::scene`].
+    pub fn closest(&self, ray: &Ray) -> Option<Hit> {
+        self.scene().closest(ray, &NoShapes)
+    }
+}
+
+impl<'a> Scene<'a> {
+    /// The closest hit, in the f32 format.
+    pub fn closest(&self, ray: &Ray, shapes: &impl Shapes) -> Option<Hit> {
+        self.trace_float(ray, Goal::Closest, shapes)
+    }
+
+    /// Whether the ray hits anything, in the f32 format.
+    pub fn is_blocked(&self, ray: &Ray, shapes: &impl Shapes) -> bool {
+        self.trace_float(ray, Goal::Any, shapes).is_some()
+    }
+
+    #[inline(never)]
+    fn trace_float(&self, ray: &Ray, goal: Goal, shapes: &impl Shapes) -> Option<Hit> {
+        self.trace(Float, ray, goal, shapes).hit
+    }
+
+    /// Casts a ray in any number format.
+    #[inline(always)]
+    pub fn trace<F: Format>(&self, format: F, ray: &Ray, goal: Goal, shapes: &impl Shapes) -> Trace {
+        let mut search = Search { format, ray, goal, scene: self, shapes, best: None, nodes_visited: 0 };
+        let near = format.key(ray.near());
+        let span = Span { near, entry: near, limit: format.key(ray.far()) };
+        if ray.sees(&WHOLE) {
+            match self.top {
+                None => _ = search.mesh(&self.to_grid, 1, WHOLE.id, span),
+                Some(nodes) => {
+                    if let Some(local) = format.prepare(ray, &self.to_grid) {
+                        walk(
+                            format,
+                            &local,
+                            nodes,
+                            0,
+                            span,
+                            &mut TopLeaves { search: &mut search, local: &local },
+                        );
+                    }
+                }
+            }
+        }
+        let hit = search.best.map(|(key, id, primitive)| Hit::new(format.distance(key), id, primitive));
+        Trace { hit, nodes_visited: search.nodes_visited }
+    }
+
+    /// Finishes the shape in one slot of a procedural node, whose box the ray enters at `entry`.
+    ///
+    /// A driver calls this for each candidate that an RTU hands back, and keeps [`Hit::nearer`].
+    #[inline(always)]
+    pub fn shape_hit(&self, ray: &Ray, slot: u32, entry: f32, shapes: &impl Shapes) -> Option<Hit> {
+        let label = self.slots.get(slot as usize).map(|slot| &slot.label).filter(|label| ray.sees(label))?;
+        let found = shapes.distance(label.id, ray).filter(|&found| found >= ray.near())?;
+        let distance = if found > entry { found } else { entry };
+        (distance <= ray.far()).then_some(Hit::new(distance, label.id, 0))
+    }
+
+    /// The scene as one memory for an RTU: the mesh images, the top tree, and last the instance node
+    /// at which every ray starts. All roots index this sequence.
+    pub fn flat_nodes(&self) -> impl Iterator<Item = Node> + use<'a> {
+        let meshes = self.meshes.nodes();
+        let root = if self.top.is_some() { meshes.len() as u32 } else { 1 };
+        let mut entry = Node::instance(root, self.to_grid, WHOLE);
+        if self.top.is_some_and(<[Node]>::is_empty) {
+            entry = Node::instance(0, self.to_grid, Label { mask: 0, ..WHOLE });
+        }
+        meshes.iter().chain(self.top.unwrap_or_default()).copied().chain([entry])
+    }
+
+    /// The bytes of its nodes and tables.
+    pub fn bytes(&self) -> usize {
+        size_of_val(self.meshes.nodes()) + self.top.map_or(0, size_of_val) + size_of_val(self.slots)
+    }
+
+    /// The mesh, if the scene is one mesh alone.
+    pub fn lone_mesh(&self) -> Option<MeshTree<'a>> {
+        self.meshes.at_root(1).filter(|_| self.top.is_none())
+    }
+}
+
+/// One ray on its way.
+struct Search<'a, F, S> {
+    format: F,
+    ray: &'a Ray,
+    goal: Goal,
+    scene: &'a Scene<'a>,
+    shapes: &'a S,
+    /// Distance, id and primitive.
+    best: Option<(Key, u32, u32)>,
+    nodes_visited: u32,
+}
+
+impl<F: Format, S> Search<'_, F, S> {
+    /// Takes in a hit that is within the limit, and returns the new limit.
+    #[inline(always)]
+    fn offer(&mut self, hit: (Key, u32, u32)) -> Key {
+        if self.best.is_none_or(|best| hit < best) {
+            self.best = Some(hit);
+        }
+        if self.goal == Goal::Any { DONE } else { hit.0 }
+    }
+
+    #[inline(always)]
+    fn mesh(&mut self, to_grid: &Transform, root: u32, id: u32, span: Span) -> Key {
+        let (format, nodes) = (self.format, self.scene.meshes.nodes());
+        let Some(local) = format.prepare(self.ray, to_grid) else { return span.limit };
+        walk(format, &local, nodes, root, span, &mut MeshLeaves { search: self, local: &local, id })
+    }
+}
+
+struct MeshLeaves<'s, 'a, F: Format, S> {
+    search: &'s mut Search<'a, F, S>,
+    local: &'s F::Ray,
+    id: u32,
+}
+
+impl<F: Format, S> Leaves for MeshLeaves<'_, '_, F, S> {
+    #[inline(always)]
+    fn test(&mut self, leaf: NodeView, span: Span) -> Key {
+        let NodeView::Triangles(leaf) = leaf else { return span.limit };
+        match self.search.format.triangles(self.local, leaf, span) {
+            Some(hit) => self.search.offer((hit.distance, self.id, leaf.first() + hit.lane)),
+            None => span.limit,
+        }
+    }
+
+    #[inline(always)]
+    fn count_node(&mut self) {
+        self.search.nodes_visited = self.search.nodes_visited.wrapping_add(1);
+    }
+}
+
+struct TopLeaves<'s, 'a, F: Format, S> {
+    search: &'s mut Search<'a, F, S>,
+    local: &'s F::Ray,
+}
+
+impl<F: Format, S: Shapes> Leaves for TopLeaves<'_, '_, F, S> {
+    #[inline(always)]
+    fn test(&mut self, leaf: NodeView, span: Span) -> Key {
+        let Search { format, ray, scene, shapes, .. } = *self.search;
+        match leaf {
+            NodeView::Instance(instance) if ray.sees(instance.label()) => {
+                self.search.mesh(instance.to_grid(), instance.root(), instance.label().id, span)
+            }
+            NodeView::Procedural(boxes) => {
+                let mut limit = span.limit;
+                for (slot, entry) in format.boxes(self.local, boxes, span).iter() {
+                    if entry <= limit
+                        && let Some(hit) =
+                            scene.shape_hit(ray, boxes.first() + slot as u32, format.distance(entry), shapes)
+                        && let distance = format.key(hit.distance).max(entry)
+                        && distance <= limit
+                    {
+                        limit = self.search.offer((distance, hit.id, 0));
+                    }
+                }
+                limit
+            }
+            _ => span.limit,
+        }
+    }
+
+    #[inline(always)]
+    fn count_node(&mut self) {
+        self.search.nodes_visited = self.search.nodes_visited.wrapping_add(1);
+    }
+}
