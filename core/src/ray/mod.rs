@@ -11,7 +11,9 @@ mod image;
 mod node;
 mod query;
 mod scene;
+mod shapes;
 mod storage;
+mod terrain;
 mod top;
 mod traverse;
 
@@ -25,5 +27,7 @@ pub use node::{
 };
 pub use query::{Ray, RayError, Transform};
 pub use scene::{Goal, Hit, NoShapes, RayCaster, Scene, Shapes, Trace};
+pub use shapes::{shape_distance, shape_half_sizes, shape_normal};
+pub use terrain::Terrain;
 pub use top::{Object, Placement, TopTree};
 pub use traverse::MAX_DEPTH;

@@ -1,0 +1,66 @@
+use kinray_core::ray::{ImageError, MeshSet, MeshTree, Node};
+use zerocopy::IntoBytes;
+
+use super::{Mesh, Random};
+
+pub(super) fn aligned(bytes: &[u8]) -> &'static mut [u8] {
+    let copy = &mut vec![Node::ZERO; bytes.len().div_ceil(64)].leak().as_mut_bytes()[..bytes.len()];
+    copy.copy_from_slice(bytes);
+    copy
+}
+
+/// The checksum as `docs/rays.md` gives it.
+fn reseal(image: &mut [u8]) {
+    let words = image[8..].chunks(4).map(|word| u32::from_le_bytes(word.try_into().unwrap()));
+    let sum = words.fold(0x811c_9dc5_u32, |sum, word| (sum ^ word).wrapping_mul(0x0100_0193).rotate_left(15));
+    image[4..8].copy_from_slice(&sum.to_le_bytes());
+}
+
+#[test]
+fn damage_is_named() {
+    let image = Mesh::ball(8).build().as_bytes();
+    let changed = |offset: usize, value: u8| {
+        let copy = aligned(image);
+        copy[offset] = value;
+        copy
+    };
+    let error = |bytes: &[u8]| MeshTree::open(bytes).unwrap_err();
+    assert_eq!(error(changed(0, b'X')), ImageError::NotAnImage);
+    assert_eq!(error(&[]), ImageError::NotAnImage);
+    assert_eq!(error(changed(8, 2)), ImageError::Version(2));
+    assert_eq!(error(changed(200, !image[200])), ImageError::Checksum);
+    assert_eq!(error(&image[..image.len() - 64]), ImageError::Length);
+    assert_eq!(error(aligned(&image.repeat(2))), ImageError::Length);
+    assert_eq!(error(&aligned(&[&[0; 4], image].concat())[4..]), ImageError::Misaligned);
+    let cycle = changed(64, image[64] & 0x3f);
+    reseal(cycle);
+    assert_eq!(error(cycle), ImageError::Node(0));
+}
+
+#[test]
+fn whatever_opens_can_be_cast_through() {
+    let (image, random) = (Mesh::ball(6).build().as_bytes(), &mut Random(6));
+    let (copy, mut opened) = (aligned(image), 0);
+    for _ in 0..20_000 {
+        copy.copy_from_slice(image);
+        for _ in 0..3 {
+            copy[random.next() as usize % image.len()] = random.next() as u8;
+        }
+        reseal(copy);
+        let Ok(tree) = MeshTree::open(copy) else { continue };
+        opened += 1;
+        if let Some(hit) = tree.closest(&random.ray(1.0)) {
+            assert!(hit.distance.is_finite() && hit.distance >= 0.0);
+            assert!(tree.triangle(hit.primitive).is_some() && tree.triangle_number(hit.primitive) < Some(72));
+        }
+    }
+    assert!((1000..19_000).contains(&opened), "{opened}");
+}
+
+#[test]
+fn a_set_holds_images_back_to_back() {
+    let images = [4, 9, 5].map(|side| Mesh::ball(side).build().as_bytes());
+    let set = MeshSet::open(aligned(&images.concat())).unwrap();
+    assert!(set.iter().map(|tree| tree.as_bytes()).eq(images));
+    assert_eq!(MeshSet::open(&[]).unwrap().iter().count(), 0);
+}
