@@ -35,6 +35,12 @@ impl Error {
         self
     }
 
+    /// Adds what was done about the problem.
+    pub(crate) fn with_note(mut self, note: &str) -> Self {
+        self.cause = format!("{} ({note})", self.cause);
+        self
+    }
+
     /// The file that holds the problem.
     pub fn file(&self) -> Option<&Path> {
         self.file.as_deref()

@@ -1,11 +1,22 @@
 //! Compiles MJCF, URDF and mesh files into kinray model images.
+//!
+//! A file is read into an editable [`Description`]. Compiling that reads its meshes and gives an
+//! [`Image`], which `kinray-core` opens on a desktop or a chip.
 
-#[allow(dead_code, reason = "the MJCF reader uses the rest")]
+mod compile;
+mod description;
+mod edit;
 mod error;
 pub mod file;
 pub mod limits;
+mod mass;
 pub mod mesh;
-#[allow(dead_code, reason = "the MJCF reader uses the rest")]
+mod mjcf;
+mod urdf;
 mod xml;
 
+pub use compile::{CompileOptions, Hulls, Image, Prepared};
+pub use description::{
+    Description, Fit, Geom, Item, Key, MeshAsset, MeshInertia, MeshSource, ReadOptions, Tendon, Terrain,
+};
 pub use error::{Error, Origin, Result};

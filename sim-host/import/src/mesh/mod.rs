@@ -87,10 +87,12 @@ impl Mesh {
         if self.triangles.as_flattened().iter().any(|&index| index as usize >= self.vertices.len()) {
             return Err(Error::new("a triangle uses a vertex that the mesh does not have"));
         }
-        if self.vertices.as_flattened().iter().any(|&x| !(x as f32).is_finite()) {
-            return Err(Error::new("a vertex is not a finite number"));
-        }
-        Ok(self)
+        self.check_vertices().map(|()| self)
+    }
+
+    pub(crate) fn check_vertices(&self) -> Result<()> {
+        let is_finite = self.vertices.as_flattened().iter().all(|&x| (x as f32).is_finite());
+        if is_finite { Ok(()) } else { Err(Error::new("a vertex is not a finite number")) }
     }
 
     /// Merges equal vertices, so that neighbours share edges, and keeps the order of the rest.

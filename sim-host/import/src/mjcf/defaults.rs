@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::fmt::Display;
+use std::sync::LazyLock;
 
 use crate::error::quote;
 use crate::xml::{Element, Number};
@@ -22,7 +23,9 @@ impl<'a> Defaults<'a> {
         let mut defaults = Self(HashMap::from([(MAIN, Class { parent: None, settings: Vec::new() })]));
         for top in root.all("default") {
             if top.get("class").is_some_and(|name| name != MAIN && !name.is_empty()) {
-                return Err(top.error("the top default class is always \"main\"; nest this one in a <default>"));
+                return Err(
+                    top.error("the top default class is always \"main\"; nest this one in a <default>")
+                );
             }
             defaults.add(top, MAIN)?;
         }
@@ -44,14 +47,24 @@ impl<'a> Defaults<'a> {
     }
 
     /// The class that `element` names in `key`, or else the `inherited` one.
-    pub(super) fn class(&self, element: &'a Element, key: &str, inherited: Option<&'a str>) -> Result<&'a str> {
+    pub(super) fn class(
+        &self,
+        element: &'a Element,
+        key: &str,
+        inherited: Option<&'a str>,
+    ) -> Result<&'a str> {
         let name = element.get(key).filter(|name| !name.is_empty()).or(inherited).unwrap_or(MAIN);
         let unknown = || element.error(format!("there is no default class {}", quote(name)));
         self.0.contains_key(name).then_some(name).ok_or_else(unknown)
     }
 
     /// `element` on top of the defaults with these tags, from its own class or else the `inherited` one.
-    pub(super) fn layers(&self, element: &'a Element, tags: &[&str], inherited: Option<&'a str>) -> Result<Layers<'a>> {
+    pub(super) fn layers(
+        &self,
+        element: &'a Element,
+        tags: &[&str],
+        inherited: Option<&'a str>,
+    ) -> Result<Layers<'a>> {
         let mut under = Vec::new();
         let mut next = Some(self.class(element, "class", inherited)?);
         while let Some(class) = next.and_then(|name| self.0.get(name)) {
@@ -73,6 +86,17 @@ impl<'a> Layers<'a> {
     /// An element that takes no defaults.
     pub(super) fn bare(element: &'a Element) -> Self {
         Self { under: Vec::new(), element }
+    }
+
+    /// The children of `parent` with this tag, which may repeat: the last that has an attribute gives it.
+    pub(super) fn stack(parent: &'a Element, tag: &'a str) -> Self {
+        Self::of(parent.all(tag).collect())
+    }
+
+    /// These elements, the last on top.
+    pub(super) fn of(mut under: Vec<&'a Element>) -> Self {
+        static EMPTY: LazyLock<Element> = LazyLock::new(Element::default);
+        Self { element: under.pop().unwrap_or(&EMPTY), under }
     }
 
     /// From the main class up to the element itself.

@@ -44,7 +44,8 @@ impl Includer {
         let name = include.required("file")?;
         let path = locate(name, &self.folder, include);
         let identity = path.canonicalize();
-        let identity = identity.map_err(|cause| include.error(format!("cannot read {}: {cause}", path.display())))?;
+        let identity =
+            identity.map_err(|cause| include.error(format!("cannot read {}: {cause}", path.display())))?;
         if self.seen.contains(&identity) {
             return Err(include.error(format!("{} is included already", quote(name))));
         } else if self.seen.len() > MAX_INCLUDES {

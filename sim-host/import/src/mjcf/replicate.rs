@@ -26,7 +26,11 @@ pub(super) fn expand(root: &mut Element, compiler: &Compiler) -> Result<()> {
     }
     root.children.iter_mut().try_for_each(|section| replicator.expand(section))?;
     let sections = SECTIONS.into_iter().zip(replicator.referrers);
-    root.children.extend(sections.map(|(tag, children)| Element { tag: tag.into(), children, ..Element::default() }));
+    root.children.extend(sections.map(|(tag, children)| Element {
+        tag: tag.into(),
+        children,
+        ..Element::default()
+    }));
     Ok(())
 }
 
@@ -53,8 +57,11 @@ impl Replicator<'_> {
         let mut inside: Names = element.descendants().filter_map(named).collect();
         let mut dependents: [Vec<Element>; 5] = Default::default();
         for ((section, all), dependent) in SECTIONS.iter().zip(&mut self.referrers).zip(&mut dependents) {
-            dependent.extend(all.extract_if(.., |item| item.descendants().any(|part| refers_into(part, &inside))));
-            inside.extend(dependent.iter().filter_map(|item| Some(((*section).into(), item.get("name")?.into()))));
+            dependent
+                .extend(all.extract_if(.., |item| item.descendants().any(|part| refers_into(part, &inside))));
+            inside.extend(
+                dependent.iter().filter_map(|item| Some(((*section).into(), item.get("name")?.into()))),
+            );
         }
         let size = dependents.iter().flatten().chain([&*element]).flat_map(Element::descendants).count();
         let room = self.room.checked_sub(size.saturating_mul(count)).filter(|_| count > 0);
@@ -74,7 +81,10 @@ impl Replicator<'_> {
             let pose_numbers = pose.to_array();
             element.children.push(Element {
                 tag: "frame".into(),
-                attributes: vec![("pos".into(), text(&pose_numbers[..3])), ("quat".into(), text(&pose_numbers[3..]))],
+                attributes: vec![
+                    ("pos".into(), text(&pose_numbers[..3])),
+                    ("quat".into(), text(&pose_numbers[3..])),
+                ],
                 children: contents.iter().map(|inner| renamed(inner, &inside, &suffix)).collect(),
                 origin: element.origin.clone(),
                 ..Element::default()

@@ -13,7 +13,7 @@ const COSMETIC: &[(&str, &str)] = &[
     ("asset", "texture skin"),
     ("material", "layer"),
     ("deformable", "skin"),
-    (TREE, "light"),
+    (TREE, "light camera"),
 ];
 
 const TREE: &str = "worldbody body frame replicate";
@@ -21,7 +21,7 @@ const POSE: &str = "pos quat axisangle euler xyaxes zaxis";
 const PASSIVE: &str = "name class group user limited range margin stiffness damping armature frictionloss \
     solreflimit solimplimit solreffriction solimpfriction actuatorfrclimited actuatorfrcrange";
 const ACTUATORS: &str = "actuator default";
-const ACTUATOR: &str = "name class group user joint jointinparent tendon site refsite gear ctrllimited \
+const ACTUATOR: &str = "name class group user joint jointinparent tendon site gear ctrllimited \
     ctrlrange forcelimited forcerange armature damping lengthrange interp nsample cranklength";
 const ACTIVATION: &str = "actlimited actrange";
 const EQUALITY: &str = "name class active solref solimp";
@@ -49,9 +49,11 @@ const ALLOWED: &[(&str, &str, &[&str])] = &[
     (
         "option",
         "flag",
-        &["constraint equality frictionloss limit contact passive spring damper gravity clampctrl warmstart \
+        &[
+            "constraint equality frictionloss limit contact passive spring damper gravity clampctrl warmstart \
             filterparent actuation refsafe sensor eulerdamp sleep midphase nativeccd multiccd island \
-            autoreset energy fwdinv invdiscrete primalnoslip override diagexact ipc speculative"],
+            autoreset energy fwdinv invdiscrete primalnoslip override diagexact ipc speculative",
+        ],
     ),
     ("mujoco default", "default", &["class"]),
     (
@@ -90,16 +92,7 @@ const ALLOWED: &[(&str, &str, &[&str])] = &[
         "site",
         &[POSE, "name class type size fromto group rgba material user"],
     ),
-    (
-        TREE,
-        "camera",
-        &[
-            POSE,
-            "name class mode target fovy ipd focal focalpixel principal principalpixel resolution sensorsize \
-            projection orthographic distortion output user",
-        ],
-    ),
-    ("contact default", "pair", &["name class geom1 geom2 condim friction solref solreffriction solimp margin gap"]),
+    ("contact default", "pair", &["name class geom1 geom2 condim friction solref solimp margin gap"]),
     ("contact", "exclude", &["name body1 body2"]),
     ("tendon", "fixed spatial", &[PASSIVE, "springlength tensionref width rgba material"]),
     ("default", "tendon", &[PASSIVE, "springlength tensionref width rgba material"]),
@@ -114,7 +107,11 @@ const ALLOWED: &[(&str, &str, &[&str])] = &[
     (
         ACTUATORS,
         "general",
-        &[ACTUATOR, ACTIVATION, "dyntype gaintype biastype dynprm gainprm biasprm actdim actearly inheritrange input"],
+        &[
+            ACTUATOR,
+            ACTIVATION,
+            "dyntype gaintype biastype dynprm gainprm biasprm actdim actearly inheritrange input",
+        ],
     ),
     (ACTUATORS, "motor", &[ACTUATOR]),
     (ACTUATORS, "position", &[ACTUATOR, "kp kv dampratio timeconst inheritrange"]),
@@ -141,12 +138,12 @@ const ALLOWED: &[(&str, &str, &[&str])] = &[
     ),
     ("sensor", "framelinacc frameangacc", &[SENSOR, "objtype objname"]),
     ("sensor", "subtreecom subtreelinvel subtreeangmom", &[SENSOR, "body"]),
-    ("sensor", "clock e_kinetic e_potential", &[SENSOR]),
+    ("sensor", "clock", &[SENSOR]),
     ("keyframe", "key", &["name time qpos qvel act ctrl mpos mquat"]),
 ];
 
 /// Attributes that are not supported, but do nothing at zero.
-const ONLY_ZERO: &str = "adhesion surfacevel springyield delay interval capstan";
+const ONLY_ZERO: &str = "adhesion surfacevel springyield delay interval capstan solreffriction";
 
 pub(super) fn check(parent: &Element) -> Result<()> {
     let has = |words: &str, word: &str| words.split_ascii_whitespace().any(|listed| listed == word);

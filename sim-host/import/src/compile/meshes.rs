@@ -1,0 +1,175 @@
+//! Reads a mesh, moves it to its inertial frame, and derives what its geoms need.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use kinray_core::math::{Pose, Vec3};
+use kinray_core::model::spec::{InertialSpec, MeshSpec};
+use kinray_core::ray::{MeshBuilder, Node};
+
+use crate::error::quote;
+use crate::mesh::Mesh;
+use crate::{Error, Item, MeshAsset, MeshInertia, MeshSource, Result, mass};
+
+/// How thick a flat mesh is made for contacts.
+const SHEET_THICKNESS: f64 = 1e-4;
+
+/// What the geoms of a model need of a mesh.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) struct Needs {
+    pub(super) frame: bool,
+    pub(super) mass: bool,
+    pub(super) hull: bool,
+    pub(super) rays: bool,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct PreparedMesh {
+    /// The centre of mass and principal axes in the mesh's own coordinates. All else is in this frame.
+    pub(super) frame: Pose<f64>,
+    pub(super) inertial: InertialSpec,
+    /// The least and greatest coordinates.
+    pub(super) bounds: [Vec3<f64>; 2],
+    hull_vertices: Vec<[f32; 3]>,
+    hull_triangles: Vec<[u32; 3]>,
+    tree: Vec<Node>,
+    warnings: Vec<Error>,
+}
+
+impl PreparedMesh {
+    pub(super) fn spec(&self) -> MeshSpec<'_> {
+        let mut spec = MeshSpec::default();
+        spec.inertial = self.inertial;
+        spec.half_size = self.bounds[0].abs().larger(self.bounds[1].abs());
+        (spec.hull_vertices, spec.hull_triangles) = (&self.hull_vertices, &self.hull_triangles);
+        spec.ray_nodes = &self.tree;
+        spec
+    }
+
+    pub(super) fn hull_points(&self) -> Vec<Vec3<f64>> {
+        self.hull_vertices.iter().map(|vertex| vertex.map(f64::from).into()).collect()
+    }
+
+    pub(super) fn drop_hull(&mut self) {
+        (self.hull_vertices, self.hull_triangles) = Default::default();
+    }
+}
+
+/// Prepares the meshes that are needed, on all cores.
+pub(super) fn prepare_all(
+    assets: &[Item<MeshAsset>],
+    needs: &[Needs],
+    cap: Option<usize>,
+    warnings: &mut Vec<Error>,
+) -> Result<Vec<PreparedMesh>> {
+    let needed: Vec<usize> = (0..assets.len()).filter(|&index| needs[index] != Needs::default()).collect();
+    let next = AtomicUsize::new(0);
+    let work = || {
+        let turns = std::iter::from_fn(|| needed.get(next.fetch_add(1, Ordering::Relaxed)));
+        turns.map(|&index| (index, prepare(&assets[index], needs[index], cap))).collect::<Vec<_>>()
+    };
+    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(needed.len());
+    let mut done = std::thread::scope(|scope| {
+        let helpers: Vec<_> = (1..threads).map(|_| scope.spawn(work)).collect();
+        let own = work();
+        let joined =
+            helpers.into_iter().map(|helper| helper.join().unwrap_or_else(|e| std::panic::resume_unwind(e)));
+        joined.flatten().chain(own).collect::<Vec<_>>()
+    });
+    done.sort_by_key(|&(index, _)| index);
+    let mut meshes: Vec<_> = assets.iter().map(|_| PreparedMesh::default()).collect();
+    for (index, mesh) in done {
+        meshes[index] = mesh?;
+        warnings.append(&mut meshes[index].warnings);
+    }
+    Ok(meshes)
+}
+
+fn prepare(asset: &Item<MeshAsset>, needs: Needs, cap: Option<usize>) -> Result<PreparedMesh> {
+    let problem = |cause: &str| asset.origin.error(format!("mesh {}: {cause}", quote(&asset.name)));
+    let mut prepared = PreparedMesh::default();
+    let mut mesh = match &asset.source {
+        MeshSource::File(path) => Mesh::load(path)?,
+        MeshSource::FirstObject(path) => {
+            let (mut mesh, first_part) = Mesh::load_parts(path)?;
+            if let Some(count) = first_part.filter(|_| needs.mass || needs.rays) {
+                prepared
+                    .warnings
+                    .push(problem("as in MuJoCo, only the file's first object has mass and is seen"));
+                mesh.triangles.truncate(count);
+            }
+            mesh
+        }
+        MeshSource::Inline(mesh) if mesh.triangles.is_empty() => {
+            mesh.check_vertices().map_err(|error| problem(error.cause()))?;
+            mesh.convex_hull(None).ok_or_else(|| problem("its vertices lie in one plane"))?
+        }
+        MeshSource::Inline(mesh) => mesh.clone().checked().map_err(|error| problem(error.cause()))?,
+    };
+    move_into(&mut mesh, asset.reference);
+    mesh.scale(asset.scale);
+    mesh.check_vertices().map_err(|error| problem(error.cause()))?;
+
+    let is_convex = asset.inertia == MeshInertia::Convex && (needs.mass || needs.frame);
+    let hull = (needs.hull || is_convex).then(|| mesh.convex_hull(asset.max_hull_vertices)).flatten();
+    let solid = match &hull {
+        _ if asset.inertia != MeshInertia::Convex => mass::of_mesh(&mesh, asset.inertia),
+        Some(hull) => mass::of_mesh(hull, asset.inertia),
+        None => None,
+    };
+    if needs.mass && solid.is_none() {
+        return Err(problem(
+            "it encloses no volume, so it gives no mass; use inertia=\"shell\" or an <inertial>",
+        ));
+    }
+    let inertial = solid.or_else(|| mass::of_mesh(&mesh, MeshInertia::Shell));
+    let inertial = inertial.ok_or_else(|| problem("its triangles have no area"))?;
+    prepared.frame = inertial.pose;
+    prepared.inertial = InertialSpec { pose: Pose::IDENTITY, ..inertial };
+    move_into(&mut mesh, prepared.frame);
+
+    if needs.hull {
+        let mut points = hull.map(|mut hull| {
+            move_into(&mut hull, prepared.frame);
+            hull.vertices
+        });
+        let points = points.get_or_insert_with(|| {
+            prepared.warnings.push(problem("it is flat, so for contacts it is made 0.1 mm thick"));
+            // A sheet's largest moment is about its normal, so that is x.
+            let sides = |&[x, y, z]: &[f64; 3]| [-0.5, 0.5].map(|side| [x + side * SHEET_THICKNESS, y, z]);
+            mesh.vertices.iter().flat_map(sides).collect()
+        });
+        // The hull is taken again after rounding, so that it is convex as it is stored.
+        let vertices = points.iter().map(|point| point.map(|x| f64::from(x as f32))).collect();
+        let hull = Mesh { vertices, triangles: Vec::new() }.convex_hull(cap);
+        let hull = hull.ok_or_else(|| problem("it is too thin to collide"))?;
+        (prepared.hull_vertices, prepared.hull_triangles) = (rounded(&hull.vertices), hull.triangles);
+    }
+    for point in mesh.vertices.iter().map(|&vertex| vertex.into()).chain(prepared.hull_points()) {
+        prepared.bounds = [prepared.bounds[0].smaller(point), prepared.bounds[1].larger(point)];
+    }
+    if needs.rays {
+        prepared.tree = ray_tree(&mesh).map_err(|error| problem(error.cause()))?;
+    }
+    Ok(prepared)
+}
+
+/// Gives the vertices in the coordinates of `frame`.
+fn move_into(mesh: &mut Mesh, frame: Pose<f64>) {
+    let frame = frame.to_frame();
+    mesh.vertices.iter_mut().for_each(|vertex| *vertex = frame.untransform((*vertex).into()).into());
+}
+
+fn rounded(vertices: &[[f64; 3]]) -> Vec<[f32; 3]> {
+    vertices.iter().map(|vertex| vertex.map(|x| x as f32)).collect()
+}
+
+fn ray_tree(mesh: &Mesh) -> Result<Vec<Node>> {
+    let count = mesh.triangles.len();
+    let mut scratch = vec![0; MeshBuilder::scratch_bytes(count)];
+    let mut image = vec![Node::ZERO; MeshBuilder::image_nodes(count)];
+    let tree = MeshBuilder::new(&rounded(&mesh.vertices), &mesh.triangles).build(&mut scratch, &mut image);
+    let used = tree.map_err(Error::new)?.as_bytes().len() / size_of::<Node>();
+    image.truncate(used);
+    image.shrink_to_fit();
+    Ok(image)
+}

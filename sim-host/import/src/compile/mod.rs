@@ -1,0 +1,175 @@
+//! From a description to an image: reads the meshes that are needed, then calls the core's builder.
+
+mod fit;
+mod image;
+mod meshes;
+
+use kinray_core::ShapeKind;
+use kinray_core::math::Pose;
+use kinray_core::model::spec::{BodySpec, GeomSpec, Sections};
+use kinray_core::model::{BodyId, ItemKind, SensorKind};
+
+pub use self::image::Image;
+use self::meshes::{Needs, PreparedMesh};
+use crate::{Description, Error, Geom, Item, Result};
+
+/// What goes into an image.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct CompileOptions {
+    /// The optional sections. A model with a rangefinder gets the ray section regardless.
+    pub sections: Sections,
+    /// What stands for a mesh in contacts.
+    pub hulls: Hulls,
+}
+
+/// What stands for a mesh in contacts. Masses and rays still come from the mesh itself.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Hulls {
+    /// Its convex hull.
+    #[default]
+    Full,
+    /// A hull of at most this many of its vertices (4 or more).
+    Capped(usize),
+    /// A capsule that encloses it.
+    Capsule,
+    /// A box that encloses it.
+    Box,
+}
+
+/// A description whose meshes have been read, from which images of any scalar can be written.
+#[derive(Debug)]
+pub struct Prepared {
+    model: Description,
+    /// One for each of the model's meshes. One that nothing needs is empty.
+    meshes: Vec<PreparedMesh>,
+    sections: Sections,
+}
+
+impl Description {
+    /// Reads the meshes that the options call for, and derives their masses, hulls and trees.
+    pub fn prepare(mut self, options: &CompileOptions) -> Result<Prepared> {
+        let mut sections = options.sections;
+        let measures_range = self.sensors.iter().any(|sensor| sensor.kind == SensorKind::Rangefinder);
+        sections.ray |= measures_range && self.options.flags.sensor;
+        let needs = self.mesh_needs(sections)?;
+        let cap = if let Hulls::Capped(cap) = options.hulls { Some(cap) } else { None };
+        let mut meshes = meshes::prepare_all(&self.meshes, &needs, cap, &mut self.warnings)?;
+        for geom in self.geoms.iter_mut().filter(|geom| uses_mesh(geom)) {
+            let mesh = &meshes[geom.spec.asset as usize];
+            geom.spec.pose = geom.spec.pose * mesh.frame;
+            if let Some(how) = geom.fit.take() {
+                let (centre, size) = fit::as_mujoco(mesh, geom.spec.shape, how);
+                (geom.spec.pose, geom.spec.size) = (geom.spec.pose * Pose::at(centre), size);
+            }
+        }
+        if matches!(options.hulls, Hulls::Capsule | Hulls::Box) {
+            self.replace_hulls(&mut meshes, options.hulls, sections);
+        }
+        self.sort();
+        Ok(Prepared { model: self, meshes, sections })
+    }
+
+    /// Whether each geom can take part in a contact.
+    fn colliding(&self, sections: Sections) -> Vec<bool> {
+        let any = sections.collision && self.options.flags.contact;
+        let filtered = |geom: &Item<Geom>| any && geom.spec.contact_type | geom.spec.contact_affinity != 0;
+        let mut colliding: Vec<bool> = self.geoms.iter().map(filtered).collect();
+        for geom in self.pairs.iter().flat_map(|pair| pair.geoms) {
+            if let Some(colliding) = colliding.get_mut(geom.index()) {
+                *colliding = any;
+            }
+        }
+        colliding
+    }
+
+    fn mesh_needs(&self, sections: Sections) -> Result<Vec<Needs>> {
+        let mut needs = vec![Needs::default(); self.meshes.len()];
+        let sensed = self.sensors.iter().flat_map(|sensor| [Some(sensor.item), sensor.reference]).flatten();
+        let sensed: Vec<u32> = sensed.filter(|item| item.0 == ItemKind::Geom).map(|item| item.1).collect();
+        for ((index, geom), collides) in (0..).zip(&self.geoms).zip(self.colliding(sections)) {
+            if !uses_mesh(geom) {
+                continue;
+            }
+            let unknown =
+                || geom.origin.error(format!("geom {index} uses a mesh that the model does not have"));
+            let needs = needs.get_mut(geom.spec.asset as usize).ok_or_else(unknown)?;
+            needs.frame |= sensed.contains(&index);
+            if geom.fit.is_some() {
+                needs.mass = true;
+            } else {
+                needs.mass |= gives_mass(&geom.spec, &self.bodies);
+                needs.hull |= collides;
+                needs.rays |= sections.ray && geom.spec.rgba[3] > 0.0;
+            }
+        }
+        Ok(needs)
+    }
+
+    /// Makes each colliding mesh a primitive. A mesh that is still needed for its mass or by rays stays,
+    /// and the primitive is added to its body as a transparent geom.
+    fn replace_hulls(&mut self, meshes: &mut [PreparedMesh], hulls: Hulls, sections: Sections) {
+        let enclose = if hulls == Hulls::Box { fit::enclosing_box } else { fit::enclosing_capsule };
+        let mut shapes = vec![None; meshes.len()];
+        let mut keeps_hull = vec![false; meshes.len()];
+        for (index, collides) in self.colliding(sections).into_iter().enumerate() {
+            let (original, asset) = (self.geoms[index].spec, self.geoms[index].spec.asset as usize);
+            if !collides || !uses_mesh(&self.geoms[index]) {
+                continue;
+            } else if original.shape == ShapeKind::Sdf {
+                keeps_hull[asset] = true;
+                continue;
+            }
+            let (shape, pose, size) =
+                *shapes[asset].get_or_insert_with(|| enclose(&meshes[asset].hull_points()));
+            let mut primitive = self.geoms[index].clone();
+            let spec = &mut primitive.spec;
+            (spec.shape, spec.pose, spec.size, spec.mass, spec.asset) =
+                (shape, spec.pose * pose, size, Some(0.0), 0);
+            let is_sensed = self
+                .sensors
+                .iter()
+                .any(|s| [Some(s.item), s.reference].contains(&Some((ItemKind::Geom, index as u32))));
+            if !gives_mass(&original, &self.bodies) && !sections.ray && !is_sensed {
+                self.geoms[index] = primitive;
+                continue;
+            }
+            primitive.spec.rgba[3] = 0.0;
+            primitive.name.clear();
+            let added = self.geoms.len() as u32;
+            self.geoms.push(primitive);
+            (self.geoms[index].spec.contact_type, self.geoms[index].spec.contact_affinity) = (0, 0);
+            let paired = self.pairs.iter_mut().flat_map(|pair| &mut pair.geoms);
+            paired.filter(|geom| geom.index() == index).for_each(|geom| geom.0 = added);
+        }
+        meshes.iter_mut().zip(keeps_hull).filter(|(_, keeps)| !keeps).for_each(|(mesh, _)| mesh.drop_hull());
+    }
+}
+
+impl Prepared {
+    /// The model as it is compiled: geoms and sites are in their final order.
+    pub fn description(&self) -> &Description {
+        &self.model
+    }
+
+    /// What reading the model and its meshes left out or mended.
+    pub fn warnings(&self) -> &[Error] {
+        &self.model.warnings
+    }
+
+    /// The sections that images get.
+    pub fn sections(&self) -> Sections {
+        self.sections
+    }
+}
+
+fn uses_mesh(geom: &Geom) -> bool {
+    geom.fit.is_some() || matches!(geom.spec.shape, ShapeKind::Mesh | ShapeKind::Sdf)
+}
+
+/// Whether a geom adds to the mass of its body.
+pub(crate) fn gives_mass(geom: &GeomSpec, bodies: &[Item<BodySpec>]) -> bool {
+    let sums_geoms = bodies.get(geom.body.index()).is_some_and(|body| body.inertial.is_none());
+    sums_geoms && geom.body != BodyId::WORLD && geom.mass.unwrap_or(geom.density) != 0.0
+}

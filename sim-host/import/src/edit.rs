@@ -1,0 +1,269 @@
+//! Edits of a description that change items' numbers: sorting, removing and merging.
+
+use std::cell::Cell;
+
+use kinray_core::ShapeKind;
+use kinray_core::math::Pose;
+use kinray_core::model::spec::{
+    ActuatorSpec, EqualityKind, EqualitySpec, PairSpec, SensorSpec, TendonStep, Transmission,
+};
+use kinray_core::model::{BodyId, ItemKind};
+
+use crate::{Description, Item, Tendon};
+
+/// The number of an item that is gone.
+const REMOVED: u32 = u32::MAX;
+/// The kinds that refer to the tree, each after those that it can refer to.
+const LINKS: [ItemKind; 4] = [ItemKind::Tendon, ItemKind::Equality, ItemKind::Actuator, ItemKind::Sensor];
+
+impl Description {
+    /// Adds another model at a pose in the world, with `prefix` before all its names. Its options are
+    /// left out, and so are the keyframes of both, whose states no longer fit.
+    pub fn merge(&mut self, mut other: Self, prefix: &str, pose: Pose<f64>) {
+        other.rename(prefix, "");
+        self.take_tree(&mut other, BodyId::WORLD, pose);
+        LINKS.into_iter().for_each(|kind| self.take_links(&mut other, kind));
+        self.warnings.append(&mut other.warnings);
+        self.keys.clear();
+    }
+
+    pub(crate) fn item_count(&self) -> usize {
+        let tree =
+            self.bodies.len() + self.joints.len() + self.geoms.len() + self.sites.len() + self.meshes.len();
+        let samples: usize = self.terrains.iter().map(|terrain| terrain.heights.len()).sum();
+        let links: usize = LINKS.into_iter().map(|kind| self.labels(kind).count()).sum();
+        tree + self.pairs.len() + links + samples / 100
+    }
+
+    pub(crate) fn rename(&mut self, prefix: &str, suffix: &str) {
+        fn each<T>(items: &mut [Item<T>], [prefix, suffix]: [&str; 2]) {
+            for item in items.iter_mut().filter(|item| !item.name.is_empty()) {
+                item.name = format!("{prefix}{}{suffix}", item.name);
+            }
+        }
+        let around = [prefix, suffix];
+        each(&mut self.bodies, around);
+        each(&mut self.joints, around);
+        each(&mut self.geoms, around);
+        each(&mut self.sites, around);
+        each(&mut self.tendons, around);
+        each(&mut self.equalities, around);
+        each(&mut self.actuators, around);
+        each(&mut self.sensors, around);
+        each(&mut self.meshes, around);
+    }
+
+    /// Moves the tree and assets of `other` here; `parent` and `frame` take the place of its world.
+    /// What is left of `other` then refers to this model's tree.
+    pub(crate) fn take_tree(&mut self, other: &mut Self, parent: BodyId, frame: Pose<f64>) {
+        let first_body = self.bodies.len() as u32 - 1;
+        let adopt = |body: &mut BodyId, pose: &mut Pose<f64>| match *body {
+            BodyId::WORLD => (*body, *pose) = (parent, frame * *pose),
+            _ => body.0 += first_body,
+        };
+        let firsts = [self.joints.len(), self.geoms.len(), self.sites.len()].map(|count| count as u32);
+        other.for_each_reference(|kind, index| match kind {
+            ItemKind::Body if *index > 0 => *index += first_body,
+            ItemKind::Joint => *index += firsts[0],
+            ItemKind::Geom => *index += firsts[1],
+            ItemKind::Site => *index += firsts[2],
+            _ => {}
+        });
+        other.bodies.iter_mut().for_each(|Item { value, .. }| adopt(&mut value.parent, &mut value.pose));
+        other.sites.iter_mut().for_each(|Item { value, .. }| adopt(&mut value.body, &mut value.pose));
+        other.joints.iter_mut().for_each(|joint| joint.body.0 += first_body);
+        for spec in other.geoms.iter_mut().map(|geom| &mut geom.spec) {
+            adopt(&mut spec.body, &mut spec.pose);
+            let is_terrain = spec.shape == ShapeKind::HeightField;
+            spec.asset += if is_terrain { self.terrains.len() } else { self.meshes.len() } as u32;
+        }
+        self.bodies.extend(other.bodies.drain(..).skip(1));
+        self.joints.append(&mut other.joints);
+        self.geoms.append(&mut other.geoms);
+        self.sites.append(&mut other.sites);
+        self.meshes.append(&mut other.meshes);
+        self.terrains.append(&mut other.terrains);
+    }
+
+    /// Moves the items of one of `LINKS` here. Pairs and exclusions come with the equalities.
+    pub(crate) fn take_links(&mut self, other: &mut Self, kind: ItemKind) {
+        let first = self.labels(kind).count() as u32;
+        other.for_each_reference(|of, index| *index += if of == kind { first } else { 0 });
+        match kind {
+            ItemKind::Tendon => self.tendons.append(&mut other.tendons),
+            ItemKind::Actuator => self.actuators.append(&mut other.actuators),
+            ItemKind::Sensor => self.sensors.append(&mut other.sensors),
+            _ => {
+                self.equalities.append(&mut other.equalities);
+                self.pairs.append(&mut other.pairs);
+                self.excludes.append(&mut other.excludes);
+            }
+        }
+    }
+
+    /// Leaves only one body, as a child of the world, with its descendants and what refers just to them.
+    pub(crate) fn keep_subtree(&mut self, root: BodyId) {
+        let mut inside = Vec::with_capacity(self.bodies.len());
+        for (index, body) in self.bodies.iter().enumerate() {
+            inside.push(index == root.index() || index > root.index() && inside[body.parent.index()]);
+        }
+        let keeps = |body: BodyId| inside[body.index()];
+        self.retain(ItemKind::Joint, &self.joints.iter().map(|joint| keeps(joint.body)).collect::<Vec<_>>());
+        self.retain(ItemKind::Geom, &self.geoms.iter().map(|geom| keeps(geom.spec.body)).collect::<Vec<_>>());
+        self.retain(ItemKind::Site, &self.sites.iter().map(|site| keeps(site.body)).collect::<Vec<_>>());
+        inside[0] = true;
+        self.retain(ItemKind::Body, &inside);
+        let shift = |body: &mut BodyId| body.0 = (body.0 + 1).saturating_sub(root.0);
+        self.bodies.iter_mut().skip(2).for_each(|body| shift(&mut body.parent));
+        self.bodies[1].parent = BodyId::WORLD;
+        self.joints.iter_mut().for_each(|joint| shift(&mut joint.body));
+        self.geoms.iter_mut().for_each(|geom| shift(&mut geom.spec.body));
+        self.sites.iter_mut().for_each(|site| shift(&mut site.body));
+    }
+
+    /// Removes the items of a kind that are not `kept`, and whatever refers to one of them.
+    pub(crate) fn retain(&mut self, kind: ItemKind, kept: &[bool]) {
+        fn filter<T>(items: &mut Vec<T>, kept: &[bool]) {
+            let mut kept = kept.iter();
+            items.retain(|_| kept.next() == Some(&true));
+        }
+        fn whole<T: Refers>(items: &mut [T]) -> Vec<bool> {
+            let is_whole = |item: &mut T| {
+                let lost = Cell::new(false);
+                item.references(&mut |_, index| lost.set(lost.get() || *index == REMOVED));
+                !lost.get()
+            };
+            items.iter_mut().map(is_whole).collect()
+        }
+        fn prune<T: Refers>(items: &mut Vec<T>) {
+            let kept = whole(items);
+            filter(items, &kept);
+        }
+        if !kept.contains(&false) {
+            return;
+        }
+        match kind {
+            ItemKind::Body => filter(&mut self.bodies, kept),
+            ItemKind::Joint => filter(&mut self.joints, kept),
+            ItemKind::Geom => filter(&mut self.geoms, kept),
+            ItemKind::Site => filter(&mut self.sites, kept),
+            ItemKind::Tendon => filter(&mut self.tendons, kept),
+            _ => filter(&mut self.actuators, kept),
+        }
+        let mut numbers = 0..;
+        let moved_to = kept.iter().map(|&kept| kept.then(|| numbers.next()).flatten().unwrap_or(REMOVED));
+        self.renumber(kind, &moved_to.collect::<Vec<_>>());
+        let tendons = whole(&mut self.tendons);
+        self.retain(ItemKind::Tendon, &tendons);
+        let actuators = whole(&mut self.actuators);
+        self.retain(ItemKind::Actuator, &actuators);
+        prune(&mut self.pairs);
+        prune(&mut self.excludes);
+        prune(&mut self.equalities);
+        prune(&mut self.sensors);
+    }
+
+    /// Puts geoms and sites in the order of their bodies. Returns where each went.
+    pub(crate) fn sort(&mut self) -> [(ItemKind, Vec<u32>); 2] {
+        fn by_body<T>(items: &mut Vec<Item<T>>, body: impl Fn(&T) -> BodyId) -> Vec<u32> {
+            let mut numbered: Vec<_> = std::mem::take(items).into_iter().enumerate().collect();
+            numbered.sort_by_key(|(_, item)| body(item).0);
+            let mut moved_to = vec![0; numbered.len()];
+            for (old, item) in numbered {
+                moved_to[old] = items.len() as u32;
+                items.push(item);
+            }
+            moved_to
+        }
+        let geoms = by_body(&mut self.geoms, |geom| geom.spec.body);
+        let moves = [(ItemKind::Geom, geoms), (ItemKind::Site, by_body(&mut self.sites, |site| site.body))];
+        moves.iter().for_each(|(kind, moved_to)| self.renumber(*kind, moved_to));
+        moves
+    }
+
+    pub(crate) fn renumber(&mut self, kind: ItemKind, moved_to: &[u32]) {
+        self.for_each_reference(|of, index| {
+            if of == kind {
+                *index = moved_to.get(*index as usize).copied().unwrap_or(*index);
+            }
+        });
+    }
+
+    /// Visits each index by which a pair, exclusion, tendon, equality, actuator or sensor names an item.
+    pub(crate) fn for_each_reference(&mut self, mut visit: impl FnMut(ItemKind, &mut u32)) {
+        self.pairs.iter_mut().for_each(|item| item.references(&mut visit));
+        self.excludes.iter_mut().for_each(|item| item.references(&mut visit));
+        self.tendons.iter_mut().for_each(|item| item.references(&mut visit));
+        self.equalities.iter_mut().for_each(|item| item.references(&mut visit));
+        self.actuators.iter_mut().for_each(|item| item.references(&mut visit));
+        self.sensors.iter_mut().for_each(|item| item.references(&mut visit));
+    }
+}
+
+type Visit<'a> = &'a mut dyn FnMut(ItemKind, &mut u32);
+
+/// What names other items by their numbers.
+trait Refers {
+    fn references(&mut self, visit: Visit<'_>);
+}
+
+impl Refers for Item<PairSpec> {
+    fn references(&mut self, visit: Visit<'_>) {
+        self.geoms.iter_mut().for_each(|geom| visit(ItemKind::Geom, &mut geom.0));
+    }
+}
+
+impl Refers for [BodyId; 2] {
+    fn references(&mut self, visit: Visit<'_>) {
+        self.iter_mut().for_each(|body| visit(ItemKind::Body, &mut body.0));
+    }
+}
+
+impl Refers for Item<Tendon> {
+    fn references(&mut self, visit: Visit<'_>) {
+        for step in &mut self.path {
+            match step {
+                TendonStep::Joint(joint, _) => visit(ItemKind::Joint, &mut joint.0),
+                TendonStep::Site(site) => visit(ItemKind::Site, &mut site.0),
+                _ => {}
+            }
+        }
+    }
+}
+
+impl Refers for Item<EqualitySpec> {
+    fn references(&mut self, visit: Visit<'_>) {
+        match &mut self.kind {
+            EqualityKind::Connect { bodies, .. } | EqualityKind::Weld { bodies, .. } => {
+                bodies.references(visit)
+            }
+            EqualityKind::Joint(a, b, _) => {
+                [a].into_iter().chain(b).for_each(|id| visit(ItemKind::Joint, &mut id.0))
+            }
+            EqualityKind::Tendon(a, b, _) => {
+                [a].into_iter().chain(b).for_each(|id| visit(ItemKind::Tendon, &mut id.0))
+            }
+            _ => {}
+        }
+    }
+}
+
+impl Refers for Item<ActuatorSpec> {
+    fn references(&mut self, visit: Visit<'_>) {
+        match &mut self.transmission {
+            Transmission::Joint(joint) => visit(ItemKind::Joint, &mut joint.0),
+            Transmission::Tendon(tendon) => visit(ItemKind::Tendon, &mut tendon.0),
+            Transmission::Site(site) | Transmission::Rotor { site, .. } => visit(ItemKind::Site, &mut site.0),
+            _ => {}
+        }
+    }
+}
+
+impl Refers for Item<SensorSpec> {
+    fn references(&mut self, visit: Visit<'_>) {
+        let sensor = &mut self.value;
+        for (kind, index) in [&mut sensor.item].into_iter().chain(&mut sensor.reference) {
+            visit(if *kind == ItemKind::Inertial { ItemKind::Body } else { *kind }, index);
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! `<model>` and `<attach>`: another MJCF file's tree, under a prefix, with all that refers to it.
+
+use std::rc::Rc;
+
+use kinray_core::model::{BodyId, ItemKind};
+
+use super::include::locate;
+use super::tree::Placed;
+use super::{Reader, read_within};
+use crate::error::quote;
+use crate::limits::{MAX_ELEMENTS, MAX_INCLUDES};
+use crate::xml::Element;
+use crate::{Description, Result};
+
+/// How deep models may hold models. It also ends a cycle.
+const MAX_NESTING: usize = 16;
+
+/// What a model and all that it attaches have used of the limits.
+#[derive(Default)]
+pub(super) struct Budget {
+    elements: usize,
+    files: usize,
+    nesting: usize,
+}
+
+impl Budget {
+    pub(super) fn spend(&mut self, element: &Element, elements: usize) -> Result<()> {
+        self.elements += elements;
+        if self.elements > MAX_ELEMENTS {
+            return Err(element.error(format!("the model is over the limit of {MAX_ELEMENTS} elements")));
+        }
+        Ok(())
+    }
+}
+
+impl Reader<'_> {
+    pub(super) fn child_model(&mut self, element: &Element) -> Result<()> {
+        self.budget.files += 1;
+        if self.budget.files > MAX_INCLUDES || self.budget.nesting == MAX_NESTING {
+            let limits = format!("{MAX_INCLUDES} files or {MAX_NESTING} levels");
+            return Err(
+                element.error(format!("the models hold each other, or are over the limit of {limits}"))
+            );
+        }
+        let root = Element::load(&locate(element.required("file")?, self.root.origin.folder(), element))?;
+        if root.tag != "mujoco" {
+            return Err(element.error("only MJCF files can be attached"));
+        }
+        self.budget.nesting += 1;
+        let mut child = read_within(root, self.budget)?;
+        self.budget.nesting -= 1;
+        self.model.warnings.append(&mut child.warnings);
+        let (own, parent) = (&child.options, &self.model.options);
+        if own.least_mass > 0.0
+            || own.least_inertia > 0.0
+            || parent.least_mass > 0.0
+            || parent.least_inertia > 0.0
+        {
+            return Err(element.error("boundmass and boundinertia are not supported with attached models"));
+        }
+        if !child.keys.is_empty() {
+            self.warn(element, "the keyframes of an attached model are left out");
+        }
+        self.assets.models.insert(element.get("name").unwrap_or(&child.name).into(), Rc::new(child));
+        Ok(())
+    }
+
+    pub(super) fn attach(&mut self, placed: Placed<'_>) -> Result<()> {
+        let element = placed.element;
+        let name = element.required("model")?;
+        let unknown = || element.error(format!("there is no model named {}", quote(name)));
+        let mut child = Description::clone(self.assets.models.get(name).ok_or_else(unknown)?);
+        self.budget.spend(element, child.item_count())?;
+        if let Some(name) = element.get("body").filter(|&name| name != "world") {
+            let unknown = || element.error(format!("that model has no body named {}", quote(name)));
+            child.keep_subtree(BodyId(child.find(ItemKind::Body, name).ok_or_else(unknown)?));
+        }
+        child.rename(element.required("prefix")?, element.get("suffix").unwrap_or_default());
+        self.model.take_tree(&mut child, placed.body, placed.frame);
+        self.attached.push(child);
+        Ok(())
+    }
+
+    /// Sorts geoms and sites by body, as attaching may have added some to an earlier one.
+    pub(super) fn sort_tree(&mut self) {
+        let moves = self.model.sort();
+        for child in &mut self.attached {
+            moves.iter().for_each(|(kind, moved_to)| child.renumber(*kind, moved_to));
+        }
+    }
+
+    /// Appends the attached models' items of a kind, and makes all of that kind known by name.
+    pub(super) fn adopt(&mut self, kind: ItemKind) -> Result<()> {
+        self.attached.iter_mut().for_each(|child| self.model.take_links(child, kind));
+        self.index(&[kind])
+    }
+}

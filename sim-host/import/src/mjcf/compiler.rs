@@ -1,0 +1,153 @@
+//! The `<compiler>` settings, and the poses and ranges whose reading they govern.
+
+use std::f64::consts::PI;
+use std::path::PathBuf;
+
+use kinray_core::math::{Mat3, Pose, Quat, Vec3};
+
+use super::defaults::Layers;
+use super::include::locate;
+use crate::Result;
+use crate::xml::Element;
+
+const ORIENTATIONS: [&str; 5] = ["quat", "axisangle", "euler", "xyaxes", "zaxis"];
+
+pub(super) struct Compiler {
+    /// One unit of angle in the file, in radians.
+    pub(super) angle_unit: f64,
+    /// `None` takes the inertia from geoms only where there is no `<inertial>`.
+    pub(super) inertia_from_geoms: Option<bool>,
+    pub(super) inertia_groups: [f64; 2],
+    pub(super) balance_inertia: bool,
+    pub(super) discard_visual: bool,
+    pub(super) fit_to_bounds: bool,
+    pub(super) align_free: bool,
+    auto_limits: bool,
+    euler_sequence: [u8; 3],
+    strip_path: bool,
+    mesh_folder: PathBuf,
+}
+
+impl Compiler {
+    pub(super) fn read(root: &Element) -> Result<Self> {
+        let settings = Layers::stack(root, "compiler");
+        settings.keyword("coordinate", &[("local", ())], ())?;
+        let sequence = <[u8; 3]>::try_from(settings.get("eulerseq").unwrap_or("xyz").as_bytes());
+        let sequence = sequence.ok().filter(|axes| axes.iter().all(|axis| b"xyzXYZ".contains(axis)));
+        let bad_sequence =
+            || settings.source("eulerseq").error("eulerseq takes three of x, y, z, X, Y and Z");
+        let folder = settings.iter().rev().find_map(|layer| layer.get("meshdir").or(layer.get("assetdir")));
+        Ok(Self {
+            angle_unit: settings.keyword("angle", &[("degree", PI / 180.0), ("radian", 1.0)], PI / 180.0)?,
+            inertia_from_geoms: settings.choice("inertiafromgeom")?,
+            inertia_groups: settings.vector("inertiagrouprange", [0.0, 5.0])?,
+            balance_inertia: settings.flag("balanceinertia", false)?,
+            discard_visual: settings.flag("discardvisual", false)?,
+            fit_to_bounds: settings.flag("fitaabb", false)?,
+            align_free: settings.flag("alignfree", false)?,
+            auto_limits: settings.flag("autolimits", true)?,
+            euler_sequence: sequence.ok_or_else(bad_sequence)?,
+            strip_path: settings.flag("strippath", false)?,
+            mesh_folder: root.origin.folder().join(folder.unwrap_or_default().replace('\\', "/")),
+        })
+    }
+
+    /// The file of a mesh or height field.
+    pub(super) fn asset_path(&self, element: &Element, name: &str) -> Result<PathBuf> {
+        let name = if self.strip_path { name.rsplit(['/', '\\']).next().unwrap_or(name) } else { name };
+        let path = locate(name, &self.mesh_folder, element);
+        if path.is_file() {
+            Ok(path)
+        } else {
+            Err(element.error(format!("there is no file {}", path.display())))
+        }
+    }
+
+    pub(super) fn pose(&self, layers: &Layers<'_>) -> Result<Pose<f64>> {
+        Ok(Pose::new(layers.array("pos")?.unwrap_or_default().into(), self.orientation(layers)?))
+    }
+
+    /// The orientation that the topmost layer with one gives, in any of its forms.
+    pub(super) fn orientation(&self, layers: &Layers<'_>) -> Result<Quat<f64>> {
+        let forms =
+            |layer: &Element| ORIENTATIONS.into_iter().filter(|key| layer.get(key).is_some()).collect();
+        let given = layers
+            .iter()
+            .rev()
+            .map(|layer| (layer, forms(layer)))
+            .find(|(_, forms): &(_, Vec<_>)| !forms.is_empty());
+        let Some((element, forms)) = given else { return Ok(Quat::IDENTITY) };
+        let [key] = forms[..] else {
+            return Err(element.error(format!("give one orientation, not {}", forms.join(" and "))));
+        };
+        let direction = |vector: Vec3<f64>| unit(vector, element, key);
+        Ok(match key {
+            "quat" => quaternion(element.required_array(key)?, element, key)?,
+            "euler" => self.euler(element.required_array(key)?),
+            "zaxis" => turn_z_to(direction(element.required_array(key)?.into())?),
+            "axisangle" => {
+                let [x, y, z, angle] = element.required_array(key)?;
+                Quat::from_axis_angle(direction(Vec3::new(x, y, z))?, angle * self.angle_unit)
+            }
+            _ => {
+                let axes: [f64; 6] = element.required_array(key)?;
+                let (x, y) = (direction(Vec3::read(&axes[..3]))?, Vec3::read(&axes[3..]));
+                let y = direction(y - x * x.dot(y))?;
+                Mat3([x, y, x.cross(y)]).to_quat()
+            }
+        })
+    }
+
+    pub(super) fn euler(&self, angles: [f64; 3]) -> Quat<f64> {
+        self.euler_sequence.into_iter().zip(angles).fold(Quat::IDENTITY, |turned, (letter, angle)| {
+            let axis = [Vec3::X, Vec3::Y, Vec3::Z][usize::from(letter.to_ascii_lowercase() - b'x')];
+            let turn = Quat::from_axis_angle(axis, angle * self.angle_unit);
+            if letter.is_ascii_lowercase() { turned * turn } else { turn * turned }
+        })
+    }
+
+    /// The attribute `{prefix}range`, if `{prefix}limited` or its absence puts it in force.
+    pub(super) fn range(&self, layers: &Layers<'_>, prefix: &str) -> Result<Option<[f64; 2]>> {
+        self.limited(layers, prefix, layers.vector(&format!("{prefix}range"), [0.0; 2])?)
+    }
+
+    /// `range`, if `{prefix}limited` or its absence puts it in force.
+    pub(super) fn limited(
+        &self,
+        layers: &Layers<'_>,
+        prefix: &str,
+        range: [f64; 2],
+    ) -> Result<Option<[f64; 2]>> {
+        let is_ordered = range[0] < range[1];
+        match layers.choice(&format!("{prefix}limited"))? {
+            None if !self.auto_limits && range != [0.0; 2] => {
+                Err(layers.error(format!("with autolimits off, {prefix}range needs {prefix}limited")))
+            }
+            Some(true) if !is_ordered => {
+                Err(layers.error(format!("{prefix}limited needs a {prefix}range that goes from low to high")))
+            }
+            limited => Ok(limited.unwrap_or(is_ordered).then_some(range)),
+        }
+    }
+}
+
+/// The direction of the vector in an attribute.
+pub(crate) fn unit(vector: Vec3<f64>, element: &Element, key: &str) -> Result<Vec3<f64>> {
+    let length = vector.length();
+    let none = || element.error(format!("{key} gives no direction"));
+    (1e-14..f64::INFINITY).contains(&length).then(|| vector * (1.0 / length)).ok_or_else(none)
+}
+
+pub(super) fn quaternion(numbers: [f64; 4], element: &Element, key: &str) -> Result<Quat<f64>> {
+    let is_rotation = (1e-28..f64::INFINITY).contains(&numbers.iter().map(|x| x * x).sum());
+    let none = || element.error(format!("{key} gives no rotation; the identity is 1 0 0 0"));
+    is_rotation.then(|| Quat::from(numbers).normalized()).ok_or_else(none)
+}
+
+/// The smallest turn that takes +z to a unit vector; for −z, half a turn about x.
+pub(crate) fn turn_z_to(direction: Vec3<f64>) -> Quat<f64> {
+    let across = Vec3::Z.cross(direction);
+    let sine = across.length();
+    let axis = if sine < 1e-10 { Vec3::X } else { across * (1.0 / sine) };
+    Quat::from_axis_angle(axis, libm::atan2(sine, direction.z))
+}

@@ -1,0 +1,121 @@
+//! MJCF, the model format of MuJoCo 4.2.
+
+mod actuators;
+mod assets;
+mod attach;
+mod compiler;
+mod defaults;
+mod geoms;
+mod include;
+mod keys;
+mod links;
+mod options;
+mod replicate;
+mod schema;
+mod sensors;
+mod tree;
+
+use std::collections::HashMap;
+
+use kinray_core::model::ItemKind;
+use kinray_core::model::spec::Softness;
+
+use self::compiler::Compiler;
+pub(crate) use self::compiler::{turn_z_to, unit};
+use self::defaults::{Defaults, Layers};
+use crate::error::quote;
+use crate::xml::Element;
+use crate::{Description, Result};
+
+pub(crate) fn read(root: Element) -> Result<Description> {
+    read_within(root, &mut attach::Budget::default())
+}
+
+fn read_within(mut root: Element, budget: &mut attach::Budget) -> Result<Description> {
+    include::expand(&mut root)?;
+    schema::check(&root)?;
+    let compiler = Compiler::read(&root)?;
+    replicate::expand(&mut root, &compiler)?;
+    budget.spend(&root, root.descendants().count())?;
+    let mut model = Description::new(root.get("model").unwrap_or_default());
+    model.origin = root.origin.clone();
+    let mut reader = Reader {
+        root: &root,
+        defaults: Defaults::read(&root)?,
+        compiler,
+        model,
+        names: HashMap::new(),
+        assets: assets::Assets::default(),
+        attached: Vec::new(),
+        budget,
+    };
+    reader.options()?;
+    reader.assets()?;
+    reader.tree()?;
+    reader.index(&[ItemKind::Body, ItemKind::Joint, ItemKind::Geom, ItemKind::Site])?;
+    reader.links()?;
+    reader.keys()?;
+    reader.discard_visual();
+    Ok(reader.model)
+}
+
+/// The state of reading one model. Each section's reader is in its own module.
+struct Reader<'a> {
+    root: &'a Element,
+    defaults: Defaults<'a>,
+    compiler: Compiler,
+    model: Description,
+    /// The index of each named item that may be referred to, by its kind's number and its name.
+    names: HashMap<(u8, String), u32>,
+    assets: assets::Assets<'a>,
+    /// What attached models hold besides their trees.
+    attached: Vec<Description>,
+    budget: &'a mut attach::Budget,
+}
+
+impl<'a> Reader<'a> {
+    /// The elements of every section with this tag.
+    fn section(&self, tag: &'a str) -> impl Iterator<Item = &'a Element> + use<'a> {
+        self.root.all(tag).flat_map(|section| &section.children)
+    }
+
+    fn warn(&mut self, element: &Element, cause: impl std::fmt::Display) {
+        self.model.warnings.push(element.error(cause));
+    }
+
+    /// Makes the items of these kinds known by name, and refuses a name that is used twice.
+    fn index(&mut self, kinds: &[ItemKind]) -> Result<()> {
+        for &kind in kinds {
+            for (index, (name, origin)) in (0..).zip(self.model.labels(kind)) {
+                if !name.is_empty() && self.names.insert((kind as u8, name.into()), index).is_some() {
+                    return Err(origin.error(format!("another {} is named {} too", noun(kind), quote(name))));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The item that an attribute names, if the element has that attribute.
+    fn named(&self, element: &Element, key: &str, kind: ItemKind) -> Result<Option<u32>> {
+        let Some(name) = element.get(key).filter(|name| !name.is_empty()) else { return Ok(None) };
+        let listed_as = if kind == ItemKind::Inertial { ItemKind::Body } else { kind };
+        let unknown = || element.error(format!("there is no {} named {}", noun(listed_as), quote(name)));
+        self.names.get(&(listed_as as u8, name.into())).map(|&index| Some(index)).ok_or_else(unknown)
+    }
+
+    fn required(&self, element: &Element, key: &str, kind: ItemKind) -> Result<u32> {
+        self.named(element, key, kind)?.ok_or_else(|| element.error(format!("it needs the attribute {key}")))
+    }
+}
+
+pub(crate) fn noun(kind: ItemKind) -> String {
+    format!("{kind:?}").to_lowercase()
+}
+
+/// The `solref` and `solimp` attributes that end in `suffix`.
+fn softness(layers: &Layers<'_>, suffix: &str) -> Result<Softness> {
+    Ok(Softness {
+        reference: layers.vector(&format!("solref{suffix}"), Softness::DEFAULT.reference)?,
+        impedance: layers.vector(&format!("solimp{suffix}"), Softness::DEFAULT.impedance)?,
+    })
+}

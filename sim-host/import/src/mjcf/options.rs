@@ -1,0 +1,104 @@
+//! `<option>` and its flags.
+
+use kinray_core::math::Vec3;
+use kinray_core::model::{Cone, FrictionMix, Integrator};
+
+use super::Reader;
+use super::defaults::Layers;
+use crate::Result;
+
+const SWITCH: &[(&str, bool)] = &[("enable", true), ("disable", false)];
+
+impl Reader<'_> {
+    pub(super) fn options(&mut self) -> Result<()> {
+        let given = Layers::stack(self.root, "option");
+        let options = &mut self.model.options;
+        for (key, value) in [
+            ("timestep", &mut options.timestep),
+            ("density", &mut options.density),
+            ("viscosity", &mut options.viscosity),
+            ("impratio", &mut options.impedance_ratio),
+            ("tolerance", &mut options.tolerance),
+            ("sleep_tolerance", &mut options.sleep_speed),
+        ] {
+            *value = given.number(key, *value)?;
+        }
+        for (key, value) in [
+            ("gravity", &mut options.gravity),
+            ("wind", &mut options.wind),
+            ("magnetic", &mut options.magnetic),
+        ] {
+            *value = given.array(key)?.map_or(*value, Vec3::from);
+        }
+        options.iterations = given.number("iterations", options.iterations)?;
+        options.line_search_iterations = given.number("ls_iterations", options.line_search_iterations)?;
+        let integrators = [
+            ("Euler", Integrator::Euler),
+            ("implicitfast", Integrator::ImplicitFast),
+            ("RK4", Integrator::Rk4),
+        ];
+        options.integrator = given.keyword("integrator", &integrators, options.integrator)?;
+        let cones = [("pyramidal", Cone::Pyramidal), ("elliptic", Cone::Elliptic)];
+        options.cone = given.keyword("cone", &cones, options.cone)?;
+        let mixes =
+            [("max", FrictionMix::Max), ("geometric", FrictionMix::Geometric), ("min", FrictionMix::Min)];
+        options.friction_mix = given.keyword("fricmix", &mixes, options.friction_mix)?;
+        given.keyword("solmix", &[("average", ())], ())?;
+
+        let compiler = Layers::stack(self.root, "compiler");
+        options.total_mass = Some(compiler.number("settotalmass", 0.0)?).filter(|&mass| mass > 0.0);
+        options.least_mass = compiler.number("boundmass", 0.0)?;
+        options.least_inertia = compiler.number("boundinertia", 0.0)?;
+
+        if !given.keyword("solver", &[("Newton", true), ("CG", false), ("PGS", false)], true)? {
+            self.warn(given.source("solver"), "solver is ignored; Newton's method finds the same optimum");
+        }
+        if given.number("noslip_iterations", 0)? > 0 {
+            self.warn(given.source("noslip_iterations"), "noslip_iterations is ignored");
+        }
+        if compiler.flag("fusestatic", false)? {
+            self.warn(
+                compiler.source("fusestatic"),
+                "fusestatic is ignored; static bodies keep their numbers",
+            );
+        }
+        self.flags()
+    }
+
+    fn flags(&mut self) -> Result<()> {
+        let given = Layers::of(self.section("option").collect());
+        for key in ["override", "diagexact", "ipc", "speculative"] {
+            given.keyword(key, &[("disable", ())], ())?;
+        }
+        let options = &mut self.model.options;
+        let flags = &mut options.flags;
+        if !given.keyword("passive", SWITCH, true)? {
+            (flags.spring, flags.damper) = (false, false);
+        }
+        for (key, flag) in [
+            ("equality", &mut flags.equality),
+            ("frictionloss", &mut flags.friction_loss),
+            ("limit", &mut flags.limit),
+            ("contact", &mut flags.contact),
+            ("filterparent", &mut flags.filter_parent),
+            ("spring", &mut flags.spring),
+            ("damper", &mut flags.damper),
+            ("actuation", &mut flags.actuation),
+            ("clampctrl", &mut flags.clamp_control),
+            ("warmstart", &mut flags.warm_start),
+            ("refsafe", &mut flags.safe_reference),
+            ("eulerdamp", &mut flags.euler_damping),
+            ("sensor", &mut flags.sensor),
+            ("sleep", &mut flags.sleep),
+        ] {
+            *flag = given.keyword(key, SWITCH, *flag)?;
+        }
+        if !given.keyword("constraint", SWITCH, true)? {
+            (flags.equality, flags.friction_loss, flags.limit, flags.contact) = (false, false, false, false);
+        }
+        if !given.keyword("gravity", SWITCH, true)? {
+            options.gravity = Vec3::ZERO;
+        }
+        Ok(())
+    }
+}
