@@ -3,6 +3,7 @@
 use super::top::Slot;
 use super::traverse::{DONE, Leaves, walk};
 use super::{Float, Format, Key, Label, MeshSet, MeshTree, Node, NodeView, Ray, Span, Transform};
+use crate::math::Vec3;
 
 /// Where a ray ends.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -31,6 +32,17 @@ impl Hit {
             _ => first.or(second),
         }
     }
+}
+
+/// What a ray met at its hit.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
+pub struct Surface {
+    /// The unit normal: outward for a shape, and for a triangle the side from which it is anticlockwise.
+    pub normal: [f32; 3],
+    /// For a mesh, the triangle's place in the list that its tree was built from.
+    pub triangle: Option<u32>,
 }
 
 /// Which hit a ray looks for.
@@ -100,6 +112,13 @@ impl<'a> MeshTree<'a> {
     /// The scene of this mesh alone, in its own frame and with id 0.
     pub fn scene(&self) -> Scene<'a> {
         Scene { to_grid: self.to_grid(), top: None, slots: &[], meshes: self.as_set() }
+    }
+
+    /// The normal, in the mesh's frame, and the number of a hit's primitive.
+    pub fn surface(&self, primitive: u32) -> Option<Surface> {
+        let [a, b, c] = self.triangle(primitive)?.map(Vec3::from);
+        let normal = (b - a).normalized().cross((c - a).normalized()).normalized();
+        Some(Surface { normal: normal.into(), triangle: self.triangle_number(primitive) })
     }
 
     /// The closest hit of one ray. For many, keep [`Self::scene`].
@@ -177,11 +196,6 @@ impl<'a> Scene<'a> {
     /// The bytes of its nodes and tables.
     pub fn bytes(&self) -> usize {
         size_of_val(self.meshes.nodes()) + self.top.map_or(0, size_of_val) + size_of_val(self.slots)
-    }
-
-    /// The mesh, if the scene is one mesh alone.
-    pub fn lone_mesh(&self) -> Option<MeshTree<'a>> {
-        self.meshes.at_root(1).filter(|_| self.top.is_none())
     }
 }
 

@@ -1,0 +1,84 @@
+//! Casts batches of rays on all cores.
+
+use std::convert::Infallible;
+use std::num::NonZeroUsize;
+use std::sync::Mutex;
+
+use fearless_simd::{Level, Simd, dispatch};
+use kinray_core::ray::{Goal, Hit, Ray, RayCaster, Scene, Shapes};
+
+use super::vector::Vector;
+
+/// The rays that a thread takes at a time: about a millisecond's work.
+const CHUNK: usize = 4096;
+
+/// Casts rays through a scene in software, with the widest vector instructions that the CPU has.
+#[derive(Clone, Copy)]
+pub struct Caster<'a> {
+    scene: Scene<'a>,
+    shapes: AnyShapes<'a>,
+    threads: NonZeroUsize,
+    level: Level,
+}
+
+/// Keeps the traversal from being compiled once for each type of shapes.
+#[derive(Clone, Copy)]
+struct AnyShapes<'a>(&'a (dyn Shapes + Sync));
+
+impl Shapes for AnyShapes<'_> {
+    fn distance(&self, id: u32, ray: &Ray) -> Option<f32> {
+        self.0.distance(id, ray)
+    }
+}
+
+impl<'a> Caster<'a> {
+    /// A caster that uses every core for a large batch.
+    pub fn new(scene: Scene<'a>, shapes: &'a (dyn Shapes + Sync)) -> Self {
+        let threads = std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
+        Self { scene, shapes: AnyShapes(shapes), threads, level: Level::new() }
+    }
+
+    /// Uses at most this many threads.
+    #[must_use]
+    pub fn threads(self, threads: NonZeroUsize) -> Self {
+        Self { threads, ..self }
+    }
+
+    fn run(&self, rays: &[Ray], goal: Goal, hits: &mut [Option<Hit>]) {
+        let chunks = Mutex::new(rays.chunks(CHUNK).zip(hits.chunks_mut(CHUNK)));
+        let work = || {
+            while let Some((rays, hits)) = chunks.lock().ok().and_then(|mut chunks| chunks.next()) {
+                dispatch!(self.level, simd => self.run_chunk(simd, rays, goal, hits));
+            }
+        };
+        std::thread::scope(|scope| {
+            for _ in 1..self.threads.get().min(rays.len().div_ceil(CHUNK)) {
+                scope.spawn(work);
+            }
+            work();
+        });
+    }
+
+    #[inline(always)]
+    fn run_chunk<S: Simd>(&self, simd: S, rays: &[Ray], goal: Goal, hits: &mut [Option<Hit>]) {
+        for (ray, hit) in rays.iter().zip(hits) {
+            *hit = self.scene.trace(Vector(simd), ray, goal, &self.shapes).hit;
+        }
+    }
+}
+
+impl RayCaster for Caster<'_> {
+    type Error = Infallible;
+
+    fn cast(&mut self, rays: &[Ray], hits: &mut [Option<Hit>]) -> Result<(), Infallible> {
+        self.run(rays, Goal::Closest, hits);
+        Ok(())
+    }
+
+    fn test(&mut self, rays: &[Ray], blocked: &mut [bool]) -> Result<(), Infallible> {
+        let mut hits = vec![None; rays.len()];
+        self.run(rays, Goal::Any, &mut hits);
+        blocked.iter_mut().zip(hits).for_each(|(blocked, hit)| *blocked = hit.is_some());
+        Ok(())
+    }
+}
