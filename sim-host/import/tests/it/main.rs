@@ -1,6 +1,8 @@
 //! The importer through its public interface.
 
 mod meshes;
+mod mjcf;
+mod urdf;
 
 use std::path::PathBuf;
 

@@ -1,0 +1,59 @@
+"""Stores MuJoCo's answers for the models in `models/`, which `cargo test -p kinray-tests` compares with.
+
+Run it after changing a model, with `pip install mujoco==4.2.0`.
+"""
+
+import json
+from pathlib import Path
+
+import mujoco
+import numpy as np
+
+HERE = Path(__file__).parent
+STEPS_BEFORE_EACH_STATE = (5, 40, 80)
+STATE = ("qpos", "qvel", "act")
+RESULTS = ("xpos", "qfrc_bias", "qfrc_passive", "qfrc_actuator", "qacc", "sensordata")
+
+
+def fields(data: mujoco.MjData, names: tuple[str, ...]) -> dict[str, object]:
+    return {name: getattr(data, name).tolist() for name in names}
+
+
+def answer(model: mujoco.MjModel, state: dict[str, object]) -> dict[str, object]:
+    """What `kinray eval` prints for this state."""
+    data = mujoco.MjData(model)
+    for name, values in state.items():
+        getattr(data, name)[:] = values
+    mujoco.mj_forward(model, data)
+    mass_matrix = np.zeros((model.nv, model.nv))
+    mujoco.mj_fullM(model, data, mass_matrix)
+    results = fields(data, RESULTS)
+    results["mass_matrix"] = mass_matrix.tolist()
+    results["contacts"] = [
+        {"geoms": c.geom.tolist(), "dist": c.dist, "pos": c.pos.tolist(), "normal": c.frame[:3].tolist()}
+        for c in data.contact
+    ]
+    mujoco.mj_step(model, data)
+    return results | {"next": fields(data, STATE)}
+
+
+def cases(path: Path) -> list[dict[str, object]]:
+    """States along a rollout under random controls, each with its answer solved to convergence."""
+    model = mujoco.MjModel.from_xml_path(str(path))
+    model.opt.tolerance, model.opt.iterations = 1e-20, 200
+    data, random = mujoco.MjData(model), np.random.default_rng(1)
+    data.qvel = random.normal(scale=0.3, size=model.nv)
+    found: list[dict[str, object]] = []
+    for steps in STEPS_BEFORE_EACH_STATE:
+        data.ctrl = random.uniform(-1, 1, model.nu)
+        mujoco.mj_step(model, data, steps)
+        state = fields(data, (*STATE, "ctrl"))
+        found.append({"state": state, "answer": answer(model, state)})
+    return found
+
+
+if __name__ == "__main__":
+    (HERE / "answers").mkdir(exist_ok=True)
+    for source in sorted((HERE / "models").glob("*.xml")):
+        lines = (json.dumps(case, separators=(",", ":")) + "\n" for case in cases(source))
+        (HERE / "answers" / f"{source.stem}.jsonl").write_text("".join(lines))
