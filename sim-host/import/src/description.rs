@@ -141,13 +141,22 @@ pub struct MeshAsset {
     pub inertia: MeshInertia,
     /// The most vertices of its convex hull.
     pub max_hull_vertices: Option<usize>,
+    /// If the mesh only shows and cannot be read, it is left out with a warning.
+    pub optional: bool,
 }
 
 impl MeshAsset {
     /// A solid mesh, as its source has it.
     pub fn new(source: MeshSource) -> Self {
         let (reference, scale) = (Pose::IDENTITY, [1.0; 3]);
-        Self { source, reference, scale, inertia: MeshInertia::Convex, max_hull_vertices: None }
+        Self {
+            source,
+            reference,
+            scale,
+            inertia: MeshInertia::Convex,
+            max_hull_vertices: None,
+            optional: false,
+        }
     }
 }
 

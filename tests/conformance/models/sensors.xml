@@ -7,6 +7,7 @@
     <geom type="box" pos="0 0 0.05" size="2 2 0.01" material="glass" contype="0" conaffinity="0"/>
     <body name="base" pos="0 0 0.098">
       <freejoint/><geom name="base" size="0.1"/><site name="sole" size="0.11"/>
+      <camera name="front" pos="0.1 0 0" xyaxes="0 -1 0 0 0 1"/>
       <body name="arm" pos="0 0 0.25">
         <joint name="hinge" axis="0 1 0" range="-1 1"/>
         <geom name="arm" type="box" pos="0.1 0 0" euler="10 0 20" size="0.1 0.03 0.02"/>
@@ -35,6 +36,7 @@
     <framelinvel objtype="body" objname="hand" reftype="site" refname="imu"/>
     <frameangvel objtype="xbody" objname="hand" reftype="xbody" refname="base"/>
     <framelinacc objtype="site" objname="imu"/><frameangacc objtype="body" objname="hand"/>
+    <framepos objtype="site" objname="imu" reftype="camera" refname="front"/>
     <subtreecom body="arm"/><subtreelinvel body="base"/><subtreeangmom body="base"/><clock/>
   </sensor>
 </mujoco>

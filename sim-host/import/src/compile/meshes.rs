@@ -49,6 +49,10 @@ impl PreparedMesh {
         self.hull_vertices.iter().map(|vertex| vertex.map(f64::from).into()).collect()
     }
 
+    pub(super) fn has_tree(&self) -> bool {
+        !self.tree.is_empty()
+    }
+
     pub(super) fn drop_hull(&mut self) {
         (self.hull_vertices, self.hull_triangles) = Default::default();
     }
@@ -78,7 +82,13 @@ pub(super) fn prepare_all(
     done.sort_by_key(|&(index, _)| index);
     let mut meshes: Vec<_> = assets.iter().map(|_| PreparedMesh::default()).collect();
     for (index, mesh) in done {
-        meshes[index] = mesh?;
+        let only_shows = needs[index] == Needs { rays: true, ..Needs::default() };
+        match mesh {
+            Err(problem) if only_shows && assets[index].optional => {
+                warnings.push(problem.with_note("this visual is left out"));
+            }
+            mesh => meshes[index] = mesh?,
+        }
         warnings.append(&mut meshes[index].warnings);
     }
     Ok(meshes)

@@ -59,6 +59,9 @@ impl Description {
         for geom in self.geoms.iter_mut().filter(|geom| uses_mesh(geom)) {
             let mesh = &meshes[geom.spec.asset as usize];
             geom.spec.pose = geom.spec.pose * mesh.frame;
+            if sections.ray && geom.fit.is_none() && !mesh.has_tree() {
+                geom.spec.rgba[3] = 0.0;
+            }
             if let Some(how) = geom.fit.take() {
                 let (centre, size) = fit::as_mujoco(mesh, geom.spec.shape, how);
                 (geom.spec.pose, geom.spec.size) = (geom.spec.pose * Pose::at(centre), size);

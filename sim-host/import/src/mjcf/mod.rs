@@ -46,6 +46,7 @@ fn read_within(mut root: Element, budget: &mut attach::Budget) -> Result<Descrip
         model,
         names: HashMap::new(),
         assets: assets::Assets::default(),
+        cameras: HashMap::new(),
         attached: Vec::new(),
         budget,
     };
@@ -68,6 +69,8 @@ struct Reader<'a> {
     /// The index of each named item that may be referred to, by its kind's number and its name.
     names: HashMap<(u8, String), u32>,
     assets: assets::Assets<'a>,
+    /// Cameras matter only as the frames of sensors.
+    cameras: HashMap<&'a str, tree::Placed<'a>>,
     /// What attached models hold besides their trees.
     attached: Vec<Description>,
     budget: &'a mut attach::Budget,

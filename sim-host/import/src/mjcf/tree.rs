@@ -80,6 +80,8 @@ impl<'a> Reader<'a> {
         }
         with(&["geom"]).try_for_each(|&placed| self.geom(placed))?;
         with(&["site"]).try_for_each(|&placed| self.site(placed))?;
+        self.cameras
+            .extend(with(&["camera"]).filter_map(|&placed| Some((placed.element.get("name")?, placed))));
         Ok(with(&["body", "attach"]).rev().copied().collect())
     }
 
@@ -138,7 +140,12 @@ impl<'a> Reader<'a> {
         let scale = if kind == JointKind::Slide { 1.0 } else { self.compiler.angle_unit };
         if kind != JointKind::Free {
             joint.anchor = placed.frame.transform(layers.array("pos")?.unwrap_or_default().into());
-            joint.range = self.compiler.range(&layers, "")?.map(|range| range.map(|bound| bound * scale));
+            // A ball may be limited to no turn at all.
+            let is_locked = kind == JointKind::Ball
+                && layers.choice("limited")? == Some(true)
+                && layers.vector("range", [0.0; 2])? == [0.0; 2];
+            let range = if is_locked { Some([0.0; 2]) } else { self.compiler.range(&layers, "")? };
+            joint.range = range.map(|range| range.map(|bound| bound * scale));
         } else if is_leaf && layers.choice("align")?.unwrap_or(self.compiler.align_free) {
             return Err(
                 element.error("aligning a free body with its inertia (align, alignfree) is not supported")

@@ -108,7 +108,7 @@ impl<'a> Reader<'a> {
         }
         let stem = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
         let mut mesh = Item::of(element, MeshAsset::new(MeshSource::File(path)));
-        (mesh.name, mesh.scale) = (stem, scale);
+        (mesh.name, mesh.scale, mesh.optional) = (stem, scale, true);
         self.meshes.insert(key, self.model.meshes.len() as u32);
         self.model.meshes.push(mesh);
         Ok(self.model.meshes.len() as u32 - 1)

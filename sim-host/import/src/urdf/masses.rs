@@ -17,7 +17,10 @@ const LEAST_MOMENT: f64 = 1e-6;
 impl Reader<'_> {
     pub(super) fn mass(&mut self, link: &Element, body: BodyId, frame: Pose<f64>) -> Result<()> {
         let Some(inertial) = link.child("inertial") else { return Ok(()) };
-        let mass: f64 = inertial.required_child("mass")?.required_number("value")?;
+        let Some(mass) = setting(inertial, "mass", "value")? else {
+            self.warn(link, "its <inertial> has no <mass>, so it is left out");
+            return Ok(());
+        };
         let mut tensor = Sym3([0.0; 6]);
         for (entry, key) in tensor.0.iter_mut().zip(["ixx", "iyy", "izz", "ixy", "ixz", "iyz"]) {
             *entry = setting(inertial, "inertia", key)?.unwrap_or(0.0);

@@ -115,6 +115,20 @@ fn package_paths_are_found_and_a_lost_visual_is_a_warning() {
 }
 
 #[test]
+fn a_damaged_mesh_is_a_warning_only_if_it_is_visual() {
+    let folder = Folder::new();
+    folder.write("a.obj", "v 1 2");
+    let prepare = |tag| {
+        let text = format!(
+            "<robot><link name='a'><{tag}><geometry><mesh filename='a.obj'/></geometry></{tag}></link></robot>"
+        );
+        Description::load(folder.write("r.urdf", text), &ReadOptions::default())?.prepare(&Default::default())
+    };
+    assert!(warnings(prepare("visual").unwrap().description()).contains("a.obj:1"));
+    assert!(prepare("collision").unwrap_err().to_string().contains("a.obj:1"));
+}
+
+#[test]
 fn a_malformed_robot_is_refused_with_its_cause() {
     let two = link("a", 1.0) + &link("b", 1.0);
     let lost =
