@@ -1,13 +1,35 @@
 //! Heap-free rigid-body physics and ray casting, with the same bits on every CPU.
+//!
+//! A [`Model`] is a view of a compiled image, and a [`World`] holds a state and steps it.
 
 #![no_std]
 
 #[cfg(any(test, feature = "std"))]
 extern crate std;
-pub mod ray;
 
+/// Runs the body of a stage with the instruction set that the number type `$real` chooses.
+macro_rules! stage {
+    ($real:ty, $body:expr) => {
+        <$real as $crate::math::Real>::stage(
+            #[inline(always)]
+            || $body,
+        )
+    };
+}
+
+mod collision;
+mod constraint;
+mod dynamics;
 pub mod math;
+mod memory;
 pub mod model;
+pub mod ray;
+mod sensor;
 mod shape;
+mod world;
 
+pub use dynamics::{Centroid, Drive, Dynamics};
+pub use memory::{ALIGNMENT, Aligned, BufferError};
+pub use model::Model;
 pub use shape::ShapeKind;
+pub use world::{Contact, Part, Report, StepError, World};

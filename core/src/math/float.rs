@@ -4,8 +4,6 @@ use super::{Real, Scalar};
 
 /// What `sin_cos` needs to know of a float format.
 pub(super) struct Trigonometry {
-    /// Adding and then subtracting this rounds to a whole number.
-    rounder: f64,
     /// Parts that sum to π. All but the last are short, so their products with a whole number are exact.
     pi: [f64; 3],
     /// Taylor coefficients of sin(x)/x and of cos(x) in x², from the highest power down to x².
@@ -28,7 +26,6 @@ macro_rules! series {
 }
 
 const SINGLE: Trigonometry = Trigonometry {
-    rounder: 12_582_912.0,
     pi: [3.140_625, 9.675_025_939_941_406e-4, 1.509_957_990_978_376_4e-7],
     sine: series!(11 9 7 5 3),
     cosine: series!(12 10 8 6 4 2),
@@ -36,7 +33,6 @@ const SINGLE: Trigonometry = Trigonometry {
 
 #[allow(clippy::approx_constant)]
 const DOUBLE: Trigonometry = Trigonometry {
-    rounder: 6_755_399_441_055_744.0,
     pi: [3.141_592_653_468_251_2, 1.215_420_099_634_49e-10, 1.666_748_583_704_175_8e-19],
     sine: series!(21 19 17 15 13 11 9 7 5 3),
     cosine: series!(20 18 16 14 12 10 8 6 4 2),
@@ -47,8 +43,7 @@ const DOUBLE: Trigonometry = Trigonometry {
 #[inline(always)]
 pub(super) fn sin_cos<S: Real>(angle: S) -> (S, S) {
     let format = if size_of::<S::Lane>() == 4 { &SINGLE } else { &DOUBLE };
-    let rounder = S::of(format.rounder);
-    let turns = (angle * S::of(core::f64::consts::FRAC_1_PI) + rounder) - rounder;
+    let turns = (angle * S::of(core::f64::consts::FRAC_1_PI)).rounded();
     let mut x = angle;
     for part in format.pi {
         x -= turns * S::of(part);
@@ -57,7 +52,7 @@ pub(super) fn sin_cos<S: Real>(angle: S) -> (S, S) {
     let sine = x + x * series(format.sine, square);
     let cosine = S::ONE + series(format.cosine, square);
     let half = turns * S::HALF;
-    let even = ((half + rounder) - rounder).equals(half);
+    let even = half.rounded().equals(half);
     (S::select(even, sine, -sine), S::select(even, cosine, -cosine))
 }
 

@@ -7,11 +7,13 @@ mod float;
 mod lanes;
 mod real;
 mod rotation;
+mod sparse;
 mod spatial;
 mod vector;
 
 pub use lanes::{Dispatch, Inline, LaneMask, Lanes};
 pub use real::{Mask, Plain, Real, Scalar};
 pub use rotation::{Frame, Mat3, Pose, Quat};
+pub(crate) use sparse::{Pattern, solve_dense};
 pub use spatial::{Force, Inertia, Motion, Sym3};
 pub use vector::Vec3;

@@ -157,6 +157,13 @@ pub trait Real:
         self.larger(low).smaller(high)
     }
 
+    /// The nearest whole number, for a number well below `1 / EPSILON`.
+    #[inline(always)]
+    fn rounded(self) -> Self {
+        let large = Self::of(1.5) / Self::EPSILON;
+        (self + large) - large
+    }
+
     /// `self * self`.
     #[inline(always)]
     fn squared(self) -> Self {

@@ -318,6 +318,11 @@ impl<S: Real> Frame<S> {
         self.0[3]
     }
 
+    #[inline(always)]
+    pub(crate) fn set_position(&mut self, position: Vec3<S>) {
+        self.0[3] = position;
+    }
+
     /// How the frame is turned.
     #[inline(always)]
     pub fn rotation(&self) -> Mat3<S> {

@@ -187,6 +187,15 @@ impl SensorKind {
         }
     }
 
+    /// Whether a joint sensor can be attached to a joint of this kind.
+    pub(crate) fn suits(self, joint: JointKind) -> bool {
+        match self {
+            Self::BallQuat | Self::BallAngVel => joint == JointKind::Ball,
+            Self::JointLimitPos | Self::JointLimitVel | Self::JointLimitFrc => joint != JointKind::Free,
+            _ => joint.dofs() == 1,
+        }
+    }
+
     /// Whether the sensor can be attached to an item of this kind.
     pub const fn accepts(self, item: ItemKind) -> bool {
         use SensorKind::*;

@@ -1,9 +1,151 @@
 //! The constant description of a scene, its builder and its image format.
+//!
+//! A [`spec::Spec`] is compiled into a `.kin` image, and a [`Model`] is a view of one.
 
-#[allow(dead_code)]
+mod build;
+pub mod features;
 mod ids;
+mod image;
 mod kinds;
+pub(crate) mod links;
+pub(crate) mod numbers;
+mod query;
 pub mod spec;
+mod tables;
+mod validate;
 
+pub use build::{BuildError, Sizes};
 pub use ids::*;
+pub use image::{ImageError, Section, image_holds};
 pub use kinds::*;
+pub use numbers::{Actuator, Dof, Inertial, Options, Surface};
+pub use query::{BodyInfo, GeomInfo, JointInfo, LengthError, SensorInfo};
+pub use tables::Model;
+pub(crate) use tables::{scalars, scalars_mut};
+
+use crate::math::{Pattern, Real, Scalar};
+use crate::memory::{Arena, BufferError};
+
+/// The most bodies, geoms or other items of one kind in a model.
+pub const MAX_ITEMS: usize = 1 << 18;
+/// The most bodies, and the most degrees of freedom, between a body and the world.
+pub const MAX_DEPTH: usize = 512;
+/// The most contacts that a step can be given room for.
+pub const MAX_CONTACTS: u32 = 1 << 20;
+/// The most iterations that a solve can be allowed.
+pub const MAX_ITERATIONS: u32 = 10_000;
+
+/// Why a model cannot be widened to lanes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
+pub enum WidenError {
+    /// Its environments would each need their own islands or broad phase.
+    #[error("a model with islands or a sorting broad phase runs one environment at a time")]
+    Irregular,
+    /// The buffer cannot be used.
+    #[error(transparent)]
+    Buffer(#[from] BufferError),
+}
+
+impl<'a, S: Scalar, const F: u32> Model<'a, S, F> {
+    /// This model with its numbers copied into every lane of `L`, in `buffer`. A world of the wide model steps
+    /// as many environments at once, each with the bits of a run on its own.
+    ///
+    /// # Errors
+    /// If the model cannot run in lanes, or the buffer is too small. The latter has the size that is needed.
+    pub fn widen<'b, L: Real<Lane = S>>(&self, buffer: &'b mut [u8]) -> Result<Model<'b, L, F>, WidenError>
+    where
+        'a: 'b,
+    {
+        if self.uses(features::ISLANDS | features::SWEEP | features::BVH) {
+            return Err(WidenError::Irregular);
+        }
+        let mut arena = Arena::new::<L>(buffer);
+        let wide = self.widen_into(&mut arena);
+        arena.check()?;
+        Ok(wide)
+    }
+}
+
+impl<'a, S: Real, const F: u32> Model<'a, S, F> {
+    /// Whether any of `features` is linked. Code behind a false answer is left out.
+    #[inline(always)]
+    pub(crate) const fn links(&self, features: u32) -> bool {
+        F & features != 0
+    }
+
+    /// Whether any of `features` is linked and needed.
+    #[inline(always)]
+    pub(crate) fn uses(&self, features: u32) -> bool {
+        F & features & self.settings.features != 0
+    }
+
+    pub(crate) fn has(&self, kind: ItemKind, index: u32) -> bool {
+        (index as usize) < self.count(kind)
+    }
+
+    /// The sparsity of the mass matrix.
+    #[inline(always)]
+    pub(crate) fn pattern(&self) -> Pattern<'a> {
+        Pattern { starts: self.row_starts, columns: self.columns }
+    }
+
+    /// The degrees of freedom that move a body, root first.
+    #[inline(always)]
+    pub(crate) fn chain(&self, body: u32) -> &'a [u32] {
+        &self.columns[self.bodies[body as usize].chain.range()]
+    }
+
+    /// The degrees of freedom through which a force on a body acts: none, for an avatar's.
+    #[inline(always)]
+    pub(crate) fn yielding_chain(&self, body: u32) -> &'a [u32] {
+        if self.links(features::ISLANDS) && self.is_posed(body) { &[] } else { self.chain(body) }
+    }
+
+    pub(crate) fn longest_chain(&self) -> usize {
+        self.bodies.iter().map(|body| body.chain.len()).max().unwrap_or(0)
+    }
+
+    /// Whether ascending `dofs` lie on more than one chain to the root.
+    pub(crate) fn branches(&self, dofs: &[u32]) -> bool {
+        let chain = dofs.last().map_or(&[][..], |&last| self.pattern().chain(last as usize));
+        !dofs.iter().all(|dof| chain.contains(dof))
+    }
+
+    /// Whether a degree of freedom moves a body.
+    #[inline(always)]
+    pub(crate) fn moves(&self, dof: u32, body: u32) -> bool {
+        let owner = self.dof_bodies[dof as usize];
+        (owner..self.bodies[owner as usize].subtree_end).contains(&body)
+    }
+
+    #[inline(always)]
+    pub(crate) fn tree_of_dof(&self, dof: u32) -> usize {
+        self.bodies[self.dof_bodies[dof as usize] as usize].tree as usize
+    }
+
+    /// Whether the user places a body, as part of an avatar or as a mocap body.
+    #[inline(always)]
+    pub(crate) fn is_posed(&self, body: u32) -> bool {
+        self.trees.get(self.bodies[body as usize].tree as usize).is_some_and(|tree| tree.posed)
+    }
+
+    pub(crate) fn is_avatar(&self, body: u32) -> bool {
+        self.is_posed(body) && !self.chain(body).is_empty()
+    }
+
+    pub(crate) fn collider_of(&self, geom: GeomId) -> Option<usize> {
+        self.colliders.binary_search_by_key(&geom.0, |collider| collider.geom).ok()
+    }
+
+    pub(crate) fn limit_of(&self, kind: links::TargetKind, index: u32) -> Option<usize> {
+        self.limit_targets.iter().position(|target| (target.kind, target.index) == (kind, index))
+    }
+
+    /// The numbers of one keyframe.
+    pub(crate) fn key_width(&self) -> usize {
+        let mocap = (self.settings.mocaps as usize).saturating_mul(7);
+        (self.nq() + self.nv() + self.nu()).saturating_add(self.na()).saturating_add(mocap)
+    }
+}

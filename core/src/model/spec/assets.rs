@@ -21,10 +21,8 @@ pub struct MeshSpec<'a> {
     pub hull_triangles: &'a [[u32; 3]],
     /// The signed distance field.
     pub sdf: Option<SdfSpec<'a>>,
-    /// The tree of its triangles, from the ray builder.
+    /// The whole BVH image of its triangles, from the ray builder.
     pub ray_nodes: &'a [Node],
-    /// That tree's table of triangle numbers.
-    pub ray_triangles: &'a [u32],
 }
 
 /// Signed distances on a regular grid, negative inside.

@@ -28,8 +28,6 @@ pub struct OptionsSpec {
     pub tolerance: f64,
     /// The most iterations of one solve.
     pub iterations: u32,
-    /// The most iterations of one line search.
-    pub line_search_iterations: u32,
     /// The most contacts of one step. `None` leaves room for all that can be expected, as suits a desktop.
     pub max_contacts: Option<u32>,
     /// How a step advances the state.
@@ -71,7 +69,6 @@ impl Default for OptionsSpec {
             impedance_ratio: 1.0,
             tolerance: 1e-8,
             iterations: 100,
-            line_search_iterations: 50,
             max_contacts: None,
             integrator: Integrator::Euler,
             cone: Cone::Pyramidal,

@@ -31,7 +31,6 @@ impl Reader<'_> {
             *value = given.array(key)?.map_or(*value, Vec3::from);
         }
         options.iterations = given.number("iterations", options.iterations)?;
-        options.line_search_iterations = given.number("ls_iterations", options.line_search_iterations)?;
         let integrators = [
             ("Euler", Integrator::Euler),
             ("implicitfast", Integrator::ImplicitFast),

@@ -1,0 +1,158 @@
+//! The contacts of one step, up to a cap, in the order of their colliders.
+
+use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
+
+use super::manifold::Point;
+use crate::math::{Mask, Real, Vec3};
+use crate::memory::{Arena, List};
+use crate::model::{Model, NONE};
+
+#[derive(Clone, Copy, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[repr(C)]
+pub(crate) struct ContactPoint<S> {
+    /// It is infinite in lanes that lack the contact.
+    pub(crate) distance: S,
+    pub(crate) position: [S; 3],
+    pub(crate) normal: [S; 3],
+    pub(crate) tangent: [S; 3],
+}
+
+#[derive(Clone, Copy, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[repr(C)]
+pub(crate) struct ContactLink {
+    /// The first and the second, as the normal has them.
+    pub(crate) colliders: [u32; 2],
+    /// The explicit pair that it comes from, if any.
+    pub(crate) pair: u32,
+    /// Its block of rows, if it acts.
+    pub(crate) block: u32,
+}
+
+impl ContactLink {
+    fn key(&self) -> (u32, u32) {
+        (self.colliders[0].min(self.colliders[1]), self.colliders[0].max(self.colliders[1]))
+    }
+}
+
+pub(crate) struct Contacts<'a, S> {
+    pub(crate) points: List<'a, ContactPoint<S>>,
+    pub(crate) links: List<'a, ContactLink>,
+    /// How many each lane has, and may have.
+    counts: S,
+    cap: S,
+    /// How many were left out, over all lanes.
+    pub(crate) dropped: u32,
+}
+
+impl<'a, S: Real> Contacts<'a, S> {
+    /// The most entries: lanes may each have other contacts.
+    pub(crate) fn capacity<const F: u32>(model: &Model<'_, S, F>) -> usize {
+        let own = if model.colliders.is_empty() { 0 } else { model.settings.max_contacts as usize };
+        (own * S::LANES).min(own.max(model.candidates.len() * super::manifold::MAX_POINTS))
+    }
+
+    pub(super) fn carve<const F: u32>(model: &Model<'_, S, F>, arena: &mut Arena<'a>) -> Self {
+        let (capacity, cap) =
+            (Self::capacity(model), crate::math::Scalar::from_f32(model.settings.max_contacts as f32));
+        let (points, links) = (List::new(arena.take(capacity)), List::new(arena.take(capacity)));
+        Self { points, links, counts: S::ZERO, cap: S::splat(cap), dropped: 0 }
+    }
+
+    #[inline(always)]
+    pub(crate) fn len(&self) -> usize {
+        self.links.len()
+    }
+
+    pub(crate) fn clear(&mut self) {
+        self.points.clear();
+        self.links.clear();
+        (self.counts, self.dropped) = (S::ZERO, 0);
+    }
+
+    #[inline(always)]
+    pub(super) fn add(&mut self, colliders: [u32; 2], pair: u32, point: &Point<S>) {
+        let (link, mut distance) = (ContactLink { colliders, pair, block: NONE }, point.distance);
+        let full = distance.less(S::INFINITY) & self.cap.at_most(self.counts);
+        if full.any() {
+            distance = self.make_room(full, &link, distance);
+        }
+        let present = distance.less(S::INFINITY);
+        if present.any() {
+            self.counts += S::ONE.only(present & !full);
+            // What the other lanes hold is multiplied by zero later, so it must be finite.
+            let (position, normal) = (
+                Vec3::select(present, point.position, Vec3::ZERO),
+                Vec3::select(present, point.normal, Vec3::Z),
+            );
+            let tangent = tangent(normal, point.grain).into();
+            self.points.push(ContactPoint {
+                distance,
+                position: position.into(),
+                normal: normal.into(),
+                tangent,
+            });
+            self.links.push(link);
+        }
+    }
+
+    /// Drops the shallowest contact of each full lane, which may be the new one. Ties go by colliders, so the
+    /// order in which a broad phase finds pairs does not show.
+    #[cold]
+    fn make_room(&mut self, full: S::Mask, link: &ContactLink, mut distance: S) -> S {
+        for lane in (0..S::LANES).filter(|&lane| full.lane(lane)) {
+            let (mut worst, mut rank) = (None, (distance.lane(lane), link.key(), usize::MAX));
+            for (index, (point, link)) in self.points.iter().zip(self.links.iter()).enumerate() {
+                let own = (point.distance.lane(lane), link.key(), index);
+                if own.0 < Real::INFINITY && own > rank {
+                    (worst, rank) = (Some(index), own);
+                }
+            }
+            self.dropped += 1;
+            let Some(index) = worst else {
+                distance.set_lane(lane, Real::INFINITY);
+                continue;
+            };
+            self.points[index].distance.set_lane(lane, Real::INFINITY);
+            if !self.points[index].distance.less(S::INFINITY).any() {
+                self.points.remove(index);
+                self.links.remove(index);
+            }
+        }
+        distance
+    }
+
+    /// Puts the contacts in the order that the list of pairs would give.
+    pub(super) fn sort(&mut self) {
+        if self.links.is_sorted_by_key(ContactLink::key) {
+            return;
+        }
+        for (place, link) in (0..).zip(self.links.iter_mut()) {
+            link.block = place;
+        }
+        self.links.sort_unstable_by_key(|link| (link.key(), link.block));
+        // Each link now says where its point is. Walk each cycle of that permutation once.
+        for start in 0..self.len() {
+            let mut place = start;
+            loop {
+                let source = core::mem::replace(&mut self.links[place].block, NONE);
+                if source == NONE || source as usize == start {
+                    break;
+                }
+                self.points.swap(place, source as usize);
+                place = source as usize;
+            }
+        }
+    }
+}
+
+/// MuJoCo's first tangent, on which a friction pyramid's edges depend.
+#[inline(always)]
+fn tangent<S: Real>(normal: Vec3<S>, grain: Option<Vec3<S>>) -> Vec3<S> {
+    let mut side = normal.cross(Vec3::select(normal.y.abs().less(S::HALF), Vec3::Y, Vec3::Z));
+    if let Some(grain) = grain {
+        let (own, upright) =
+            (normal.cross(grain), Vec3::select(normal.x.abs().less(S::of(0.9)), normal.cross(Vec3::X), side));
+        side = Vec3::select(own.length_squared().greater(S::TINY * S::TINY), own, upright);
+    }
+    side.cross(normal).normalized()
+}

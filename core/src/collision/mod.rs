@@ -1,0 +1,226 @@
+//! Finding contacts: a broad phase proposes pairs, and a table of narrow phases by shape gives their points.
+//!
+//! A contact's normal points from its first geom to its second, and its point lies midway between the surfaces.
+
+mod boxes;
+mod broad;
+mod contacts;
+mod manifold;
+mod plane;
+mod polygon;
+mod round;
+mod table;
+
+pub(crate) use contacts::Contacts;
+pub(crate) use table::pair_feature;
+
+use self::broad::{Bounds, Bvh, Sweep};
+use self::manifold::Manifold;
+use crate::ShapeKind;
+use crate::dynamics::Dynamics;
+use crate::math::{Frame, Mask, Mat3, Real, Vec3};
+use crate::memory::Arena;
+use crate::model::links::Candidate;
+use crate::model::{Model, NONE, features};
+
+/// Whether two colliders, the lower first, pass the filters.
+pub(crate) fn may_collide<S: Real, const F: u32>(model: &Model<'_, S, F>, [low, high]: [u32; 2]) -> bool {
+    let (a, b, flags) =
+        (&model.colliders[low as usize], &model.colliders[high as usize], &model.settings.flags);
+    let related = a.weld != 0 && b.weld != 0 && (a.weld == b.weld_parent || b.weld == a.weld_parent);
+    (a.contact_type & b.contact_affinity) | (b.contact_type & a.contact_affinity) != 0
+        && (a.yields || b.yields)
+        && a.weld != b.weld
+        && !(related && flags.filter_parent)
+        && (flags.self_collision || a.tree != b.tree)
+        && a.shape.max(b.shape) > ShapeKind::HeightField
+        && model.excludes.binary_search(&[a.body, b.body]).is_err()
+}
+
+/// Where the colliders are, and the broad phase's memory.
+pub(crate) struct Collision<'a, S> {
+    frames: &'a mut [Frame<S>],
+    /// The radius about each collider's position within which it can have contacts.
+    reaches: &'a mut [S],
+    sweep: Sweep<'a>,
+    bvh: Bvh<'a>,
+    /// The colliders that are planes, if a sorting broad phase needs them apart.
+    planes: &'a mut [u32],
+    pub(crate) contacts: Contacts<'a, S>,
+}
+
+impl<'a, S: Real> Collision<'a, S> {
+    pub(crate) fn carve<const F: u32>(model: &Model<'_, S, F>, arena: &mut Arena<'a>) -> Self {
+        let count = model.colliders.len();
+        let if_used = |feature, count| if model.uses(feature) { count } else { 0 };
+        let is_plane = |index: &u32| model.colliders[*index as usize].shape == ShapeKind::Plane;
+        let planes =
+            arena.take(if_used(features::SWEEP | features::BVH, (0..count as u32).filter(is_plane).count()));
+        planes.iter_mut().zip((0..count as u32).filter(is_plane)).for_each(|(slot, index)| *slot = index);
+        Self {
+            frames: arena.take(count),
+            reaches: arena.take(count),
+            sweep: Sweep::carve(if_used(features::SWEEP, count), arena),
+            bvh: Bvh::carve(if_used(features::BVH, count), arena),
+            planes,
+            contacts: Contacts::carve(model, arena),
+        }
+    }
+
+    /// Places every collider, and has the broad phase start afresh.
+    pub(crate) fn restart<const F: u32>(&mut self, model: &Model<'_, S, F>, dynamics: &Dynamics<'_, S>) {
+        self.frames.fill(Frame::IDENTITY);
+        self.sweep.restart();
+        self.bvh.restart();
+        self.contacts.clear();
+        self.place(model, dynamics, 0..model.colliders.len());
+    }
+
+    /// Moves some colliders to where their bodies are.
+    pub(crate) fn place<const F: u32>(
+        &mut self,
+        model: &Model<'_, S, F>,
+        dynamics: &Dynamics<'_, S>,
+        range: core::ops::Range<usize>,
+    ) {
+        stage!(S, {
+            let shapes = model.colliders[range.clone()].iter().zip(&model.collider_shapes[range.clone()]);
+            for (index, (collider, shape)) in range.zip(shapes) {
+                let (body, local) = (&dynamics.frames[collider.body as usize], &shape.frame);
+                let (frame, surface) = (&mut self.frames[index], &model.surfaces[index]);
+                frame.set_position(body.transform(Vec3::read(&local[9..])));
+                if collider.shape != ShapeKind::Sphere {
+                    let turn = Mat3([Vec3::read(local), Vec3::read(&local[3..]), Vec3::read(&local[6..])]);
+                    *frame = Frame::new(frame.position(), body.rotation() * turn);
+                }
+                self.reaches[index] = shape.radius + surface.margin + surface.gap;
+                if model.uses(features::SWEEP | features::BVH) {
+                    let bounds = Bounds::of(
+                        collider.shape,
+                        &frame.lane(0),
+                        Vec3::from(shape.size).lane(0),
+                        shape.radius.lane(0),
+                        (surface.margin + surface.gap).lane(0),
+                    );
+                    if model.uses(features::BVH) {
+                        self.bvh.set(index, bounds)
+                    } else {
+                        self.sweep.set(index, bounds)
+                    }
+                }
+            }
+        });
+    }
+
+    /// Lists the contacts of the `awake` trees. `is_awake` tells of any collider's tree.
+    pub(crate) fn collide<const F: u32>(
+        &mut self,
+        model: &Model<'_, S, F>,
+        awake: &[u32],
+        is_awake: impl Fn(u32) -> bool,
+    ) {
+        self.contacts.clear();
+        let mut pairs =
+            Pairs { model, frames: self.frames, reaches: self.reaches, contacts: &mut self.contacts };
+        let stirs = |collider: u32| is_awake(model.colliders[collider as usize].tree);
+        stage!(S, {
+            for candidate in model.candidates {
+                if !model.uses(features::SLEEP)
+                    || stirs(candidate.colliders[0])
+                    || stirs(candidate.colliders[1])
+                {
+                    pairs.test(candidate);
+                }
+            }
+        });
+        if !model.uses(features::SWEEP | features::BVH) {
+            return;
+        }
+        let mut propose = |a: u32, b: u32| {
+            let colliders = [a.min(b), a.max(b)];
+            if may_collide(model, colliders)
+                && model.candidates.binary_search_by_key(&colliders, |pair| pair.colliders).is_err()
+            {
+                pairs.test(&Candidate { colliders, pair: NONE });
+            }
+        };
+        let stirring = awake
+            .iter()
+            .flat_map(|&tree| model.trees[tree as usize].colliders.range())
+            .map(|index| index as u32);
+        for &plane in self.planes.iter() {
+            if stirs(plane) {
+                (0..model.colliders.len() as u32).for_each(|other| propose(plane, other));
+            } else {
+                stirring.clone().for_each(|other| propose(plane, other));
+            }
+        }
+        if model.uses(features::BVH) {
+            self.bvh.refresh();
+            for own in stirring {
+                self.bvh.overlaps(own, |other| {
+                    if own < other || !stirs(other) {
+                        propose(own, other);
+                    }
+                });
+            }
+        } else {
+            self.sweep.overlaps(|a, b| {
+                if stirs(a) || stirs(b) {
+                    propose(a, b);
+                }
+            });
+        }
+        self.contacts.sort();
+    }
+}
+
+/// Takes pairs from the broad phase to their contacts.
+struct Pairs<'p, 'c, 'm, S, const F: u32> {
+    model: &'p Model<'m, S, F>,
+    frames: &'p [Frame<S>],
+    reaches: &'p [S],
+    contacts: &'p mut Contacts<'c, S>,
+}
+
+impl<S: Real, const F: u32> Pairs<'_, '_, '_, S, F> {
+    /// Goes on to the narrow phase if the bounding spheres meet.
+    #[inline(always)]
+    fn test(&mut self, candidate: &Candidate) {
+        let (model, [a, b]) =
+            (self.model, [candidate.colliders[0] as usize, candidate.colliders[1] as usize]);
+        let near = if candidate.pair == NONE {
+            let (between, reach) =
+                (self.frames[b].position() - self.frames[a].position(), self.reaches[a] + self.reaches[b]);
+            match (model.colliders[a].shape, model.colliders[b].shape) {
+                (ShapeKind::Plane, _) => self.frames[a].axis(2).dot(between).at_most(reach),
+                (_, ShapeKind::Plane) => (-self.frames[b].axis(2).dot(between)).at_most(reach),
+                _ => between.length_squared().at_most(reach * reach),
+            }
+        } else {
+            S::Mask::ALL
+        };
+        if near.any() {
+            self.narrow(candidate, near);
+        }
+    }
+
+    #[inline(never)]
+    fn narrow(&mut self, candidate: &Candidate, near: S::Mask) {
+        stage!(S, {
+            let (model, [low, high]) = (self.model, candidate.colliders);
+            let (a, b) = (&model.surfaces[low as usize], &model.surfaces[high as usize]);
+            let reach = match model.surfaces[model.colliders.len()..].get(candidate.pair as usize) {
+                Some(pair) => pair.margin + pair.gap,
+                None => (a.margin + b.margin) + (a.gap + b.gap),
+            };
+            let in_order = model.colliders[low as usize].shape <= model.colliders[high as usize].shape;
+            let colliders = if in_order { [low, high] } else { [high, low] };
+            let mut manifold = Manifold::new(reach, near);
+            table::collide(model, self.frames, colliders, &mut manifold);
+            for point in manifold.points() {
+                self.contacts.add(colliders, candidate.pair, point);
+            }
+        });
+    }
+}

@@ -1,0 +1,84 @@
+//! The narrow phase of each pair of shapes.
+//!
+//! Pairs with a closed form are written over `Real`, and run in all lanes at once. The others branch too much
+//! for that, and run lane by lane.
+
+use super::manifold::Manifold;
+use super::{boxes, plane, round};
+use crate::ShapeKind::{self, *};
+use crate::math::{Frame, Mask, Real, Vec3};
+use crate::model::{Model, features};
+
+/// A placed shape. A sphere's frame is not turned.
+#[derive(Clone, Copy)]
+pub(super) struct Solid<'a, S> {
+    pub(super) frame: &'a Frame<S>,
+    pub(super) size: Vec3<S>,
+}
+
+/// The feature that holds the narrow phase of two shapes.
+pub(crate) fn pair_feature([a, b]: [ShapeKind; 2]) -> u32 {
+    match (a.min(b), a.max(b)) {
+        (_, Plane | HeightField)
+        | (Plane, Sphere | Capsule | Ellipsoid | Cylinder | Box)
+        | (Sphere, Sphere | Capsule | Cylinder | Box)
+        | (Capsule, Capsule) => features::CONTACTS,
+        (Capsule | Box, Box) => features::BOXES,
+        (HeightField, _) => features::TERRAIN,
+        (Plane, _) => features::CONVEX,
+        (_, Sdf) => features::SDF,
+        _ => features::CONVEX,
+    }
+}
+
+/// Adds the points of two colliders, whose shapes are in order.
+#[inline(always)]
+pub(super) fn collide<S: Real, const F: u32>(
+    model: &Model<'_, S, F>,
+    frames: &[Frame<S>],
+    colliders: [u32; 2],
+    out: &mut Manifold<S>,
+) {
+    let [first, second] = [colliders[0] as usize, colliders[1] as usize];
+    let a = Solid { frame: &frames[first], size: model.collider_shapes[first].size.into() };
+    let b = Solid { frame: &frames[second], size: model.collider_shapes[second].size.into() };
+    match (model.colliders[first].shape, model.colliders[second].shape) {
+        (Plane, Sphere) => plane::sphere(&a, &b, out),
+        (Plane, Capsule) => plane::capsule(&a, &b, out),
+        (Plane, Ellipsoid) => plane::ellipsoid(&a, &b, out),
+        (Plane, Cylinder) => plane::cylinder(&a, &b, out),
+        (Plane, Box) => plane::cuboid(&a, &b, out),
+        (Sphere, Sphere) => round::spheres(&a, &b, out),
+        (Sphere, Capsule) => round::sphere_capsule(&a, &b, out),
+        (Sphere, Cylinder) => round::sphere_cylinder(&a, &b, out),
+        (Sphere, Box) => round::sphere_box(&a, &b, out),
+        (Capsule, Capsule) => round::capsules(&a, &b, out),
+        shapes => by_lane(model, shapes, &a, &b, out),
+    }
+}
+
+#[inline(never)]
+fn by_lane<S: Real, const F: u32>(
+    model: &Model<'_, S, F>,
+    shapes: (ShapeKind, ShapeKind),
+    a: &Solid<'_, S>,
+    b: &Solid<'_, S>,
+    out: &mut Manifold<S>,
+) {
+    for lane in 0..S::LANES {
+        if !out.lanes.lane(lane) {
+            continue;
+        }
+        let (a, b) = (
+            Solid { frame: &a.frame.lane(lane), size: a.size.lane(lane) },
+            Solid { frame: &b.frame.lane(lane), size: b.size.lane(lane) },
+        );
+        let mut single = Manifold::new(out.reach.lane(lane), true);
+        match shapes {
+            (Capsule, Box) if model.links(features::BOXES) => boxes::capsule_box(&a, &b, &mut single),
+            (Box, Box) if model.links(features::BOXES) => boxes::box_box(&a, &b, &mut single),
+            _ => {}
+        }
+        out.set_lane(lane, &single);
+    }
+}

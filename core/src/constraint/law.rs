@@ -1,0 +1,137 @@
+//! A block's forces, and their derivative, from its residuals.
+//!
+//! Every law projects `−stiffness · residual` on the set of forces that the constraint can give.
+
+use super::{Law, Row};
+use crate::math::Real;
+
+/// The zones of a cone, as they are kept in its first row.
+const APART: f64 = 0.0;
+const STICKING: f64 = 1.0;
+pub(super) const SLIDING: f64 = 2.0;
+
+impl<S: Real> Row<S> {
+    /// Whether `force` is off the bounds, where it follows the residual.
+    #[inline(always)]
+    pub(super) fn is_free(&self, force: S) -> S::Mask {
+        self.lower.less(force) & force.less(self.upper)
+    }
+
+    /// Updates the force, and gives the rate at which it falls with the residual.
+    #[inline(always)]
+    fn settle(&mut self) -> S {
+        let wanted = -self.stiffness * self.residual;
+        let (above, below) = (self.lower.less(wanted), wanted.less(self.upper));
+        self.force = S::select(above, S::select(below, wanted, self.upper), self.lower);
+        self.stiffness.only(above & below)
+    }
+}
+
+/// The nearest force in a cone of some slope to one with a given normal part and size of friction.
+pub(super) struct Projection<S> {
+    pub(super) zone: S,
+    pub(super) normal: S,
+    /// The share of the wanted friction that is given.
+    pub(super) share: S,
+    /// The derivative is `share·I + extra·e₀e₀ᵀ + across·(e₀tᵀ + te₀ᵀ) + along·ttᵀ`, for the wanted friction `t`.
+    pub(super) extra: S,
+    pub(super) across: S,
+    pub(super) along: S,
+}
+
+impl<S: Real> Projection<S> {
+    #[inline(always)]
+    pub(super) fn new(slope: S, normal: S, friction_squared: S) -> Self {
+        let friction = friction_squared.sqrt();
+        let pressed = normal + slope * friction;
+        let touching = pressed.greater(S::ZERO);
+        let sticking = touching & friction.at_most(slope * normal);
+        let sliding = touching & !sticking;
+        let (damp, inverse) = (S::ONE / (S::ONE + slope * slope), S::ONE / friction.larger(S::TINY));
+        let (on_cone, ratio) = (pressed * damp, slope * inverse);
+        let share = on_cone * ratio;
+        Self {
+            zone: S::select(sliding, S::of(SLIDING), S::select(sticking, S::of(STICKING), S::of(APART))),
+            normal: S::select(sliding, on_cone, normal.only(sticking)),
+            share: S::select(sliding, share, S::ONE.only(sticking)),
+            extra: (damp - share).only(sliding),
+            across: (damp * ratio).only(sliding),
+            along: ((damp * slope * slope - share) * inverse * inverse).only(sliding),
+        }
+    }
+}
+
+/// Updates a block's forces, and gives the rate at which those of its directions fall with their residuals.
+#[inline(always)]
+pub(super) fn settle<S: Real, const D: usize>(law: Law, cones: bool, rows: &mut [Row<S>]) -> [[S; D]; D] {
+    let mut weights = [[S::ZERO; D]; D];
+    if D > 1 && law == Law::Pyramid {
+        let rows = &mut rows[..2 * D - 2];
+        for direction in 1..D {
+            let (plus, minus) = (rows[2 * direction - 2].settle(), rows[2 * direction - 1].settle());
+            weights[0][0] += plus + minus;
+            (weights[0][direction], weights[direction][0]) = (plus - minus, plus - minus);
+            weights[direction][direction] = plus + minus;
+        }
+    } else if D > 1 && cones && law == Law::Cone {
+        let (rows, mut wanted, mut friction) = (&mut rows[..D], [S::ZERO; D], S::ZERO);
+        let stiffness = rows[0].stiffness;
+        for direction in 1..D {
+            wanted[direction] = -stiffness * rows[direction].residual;
+            friction += wanted[direction].squared();
+        }
+        let cone = Projection::new(rows[0].upper, -stiffness * rows[0].residual, friction);
+        (rows[0].force, rows[0].lower) = (cone.normal, cone.zone);
+        weights[0][0] = stiffness * (cone.share + cone.extra);
+        for direction in 1..D {
+            rows[direction].force = cone.share * wanted[direction];
+            let (across, along) =
+                (stiffness * (cone.across * wanted[direction]), stiffness * (cone.along * wanted[direction]));
+            (weights[0][direction], weights[direction][0]) = (across, across);
+            for other in 1..D {
+                weights[direction][other] = along * wanted[other];
+            }
+            weights[direction][direction] += stiffness * cone.share;
+        }
+    } else {
+        for (direction, row) in rows[..D].iter_mut().enumerate() {
+            weights[direction][direction] = row.settle();
+        }
+    }
+    weights
+}
+
+/// The force along each of a block's directions.
+#[inline(always)]
+pub(super) fn basis_forces<S: Real, const D: usize>(law: Law, rows: &[Row<S>]) -> [S; D] {
+    let mut forces = [S::ZERO; D];
+    if D > 1 && law == Law::Pyramid {
+        let rows = &rows[..2 * D - 2];
+        for direction in 1..D {
+            let (plus, minus) = (rows[2 * direction - 2].force, rows[2 * direction - 1].force);
+            forces[0] += plus + minus;
+            forces[direction] = plus - minus;
+        }
+    } else {
+        for (force, row) in forces.iter_mut().zip(&rows[..D]) {
+            *force = row.force;
+        }
+    }
+    forces
+}
+
+/// Writes the rows' slopes from the rates of a block's directions.
+#[inline(always)]
+pub(super) fn set_slopes<S: Real, const D: usize>(law: Law, rates: &[S; D], rows: &mut [Row<S>]) {
+    if D > 1 && law == Law::Pyramid {
+        let rows = &mut rows[..2 * D - 2];
+        for direction in 1..D {
+            rows[2 * direction - 2].slope = rates[0] + rates[direction];
+            rows[2 * direction - 1].slope = rates[0] - rates[direction];
+        }
+    } else {
+        for (row, &rate) in rows[..D].iter_mut().zip(rates) {
+            row.slope = rate;
+        }
+    }
+}

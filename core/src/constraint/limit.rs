@@ -1,0 +1,138 @@
+//! Rows for the limits and the dry friction of joints and tendons.
+
+use super::softness::Response;
+use super::{Cause, Constraints, Row, Scene};
+use crate::dynamics::gather;
+use crate::math::{Mask, Quat, Real};
+use crate::model::links::TargetKind;
+use crate::model::{JointKind, Model, features};
+
+/// What a limit bounds, as a length with a sparse derivative.
+pub(crate) struct Gaps<'m, S> {
+    /// The distance to the lower end and to the upper end, less the margin. Negative is a violation.
+    pub(crate) gaps: [S; 2],
+    dofs: &'m [u32],
+    /// The derivative, unless it is a tendon's.
+    axis: [S; 3],
+}
+
+#[inline(always)]
+pub(crate) fn limit_gaps<'m, S: Real, const F: u32>(
+    model: &Model<'m, S, F>,
+    scene: &Scene<'_, S>,
+    index: usize,
+) -> Gaps<'m, S> {
+    let (target, limit) = (&model.limit_targets[index], &model.limits[index]);
+    let (item, [low, high]) = (target.index as usize, limit.range);
+    let between = |length: S| [length - low - limit.margin, high - length - limit.margin];
+    if model.links(features::TENDONS) && target.kind == TargetKind::Tendon {
+        return Gaps { gaps: between(scene.tendons.lengths[item]), dofs: &[], axis: [S::ZERO; 3] };
+    }
+    let joint = &model.joints[item];
+    if model.links(features::QUATERNIONS) && joint.kind == JointKind::Ball {
+        let (axis, angle) = Quat::read(&scene.qpos[joint.qpos as usize..]).to_axis_angle();
+        let chain = model.pattern().chain(joint.dof as usize + 2);
+        let gaps = [S::INFINITY, low.larger(high) - angle - limit.margin];
+        return Gaps { gaps, dofs: &chain[chain.len() - 3..], axis: axis.into() };
+    }
+    Gaps {
+        gaps: between(scene.qpos[joint.qpos as usize]),
+        dofs: core::slice::from_ref(&joint.dof),
+        axis: [S::ONE; 3],
+    }
+}
+
+impl<S: Real> Gaps<'_, S> {
+    /// The degrees of freedom and the derivative of the length.
+    #[inline(always)]
+    pub(crate) fn row<'a, const F: u32>(
+        &'a self,
+        model: &Model<'a, S, F>,
+        scene: &Scene<'a, S>,
+        index: usize,
+    ) -> (&'a [u32], &'a [S]) {
+        if model.links(features::TENDONS) && self.dofs.is_empty() {
+            scene.tendons.row(model, model.limit_targets[index].index as usize)
+        } else {
+            (self.dofs, &self.axis)
+        }
+    }
+}
+
+impl<S: Real> Constraints<'_, S> {
+    /// Adds a row for each end of a range that is passed. `awake` tells of a degree of freedom.
+    pub(crate) fn add_limits<const F: u32>(
+        &mut self,
+        model: &Model<'_, S, F>,
+        scene: &Scene<'_, S>,
+        awake: impl Fn(u32) -> bool,
+    ) {
+        stage!(S, {
+            for index in 0..model.limits.len() {
+                let gaps = limit_gaps(model, scene, index);
+                if !(gaps.gaps[0].less(S::ZERO) | gaps.gaps[1].less(S::ZERO)).any() {
+                    continue;
+                }
+                let (target, (dofs, row)) = (&model.limit_targets[index], gaps.row(model, scene, index));
+                let Some(&first) = dofs.first().filter(|&&dof| awake(dof)) else { continue };
+                let (weight, branches) = mobility(model, target.kind, target.index, first);
+                let rate = gather(dofs, row, scene.qvel);
+                for (gap, sign) in [(gaps.gaps[0], S::ONE), (gaps.gaps[1], -S::ONE)] {
+                    let active = gap.less(S::ZERO);
+                    if active.any() {
+                        let response = Response::new(model, &model.limits[index].softness, gap, weight);
+                        let single = Row::new(
+                            active,
+                            response.stiffness,
+                            response.reference(gap, sign * rate),
+                            [S::ZERO, S::INFINITY],
+                        );
+                        self.add_single((Cause::Limit, index), (dofs, row), sign, branches, single);
+                    }
+                }
+            }
+        });
+    }
+
+    /// Adds a row for each degree of freedom and tendon with dry friction.
+    pub(crate) fn add_frictions<const F: u32>(
+        &mut self,
+        model: &Model<'_, S, F>,
+        scene: &Scene<'_, S>,
+        awake: impl Fn(u32) -> bool,
+    ) {
+        stage!(S, {
+            for (index, (target, friction)) in model.friction_targets.iter().zip(model.frictions).enumerate()
+            {
+                let (dofs, row) = if model.links(features::TENDONS) && target.kind == TargetKind::Tendon {
+                    scene.tendons.row(model, target.index as usize)
+                } else {
+                    (core::slice::from_ref(&target.index), &[S::ONE][..])
+                };
+                let Some(&first) = dofs.first().filter(|&&dof| awake(dof)) else { continue };
+                let (weight, branches) = mobility(model, target.kind, target.index, first);
+                let response = Response::new(model, &friction.softness, S::ZERO, weight);
+                let reference = response.reference(S::ZERO, gather(dofs, row, scene.qvel));
+                let single =
+                    Row::new(S::Mask::ALL, response.stiffness, reference, [-friction.loss, friction.loss]);
+                self.add_single((Cause::Friction, index), (dofs, row), S::ONE, branches, single);
+            }
+        });
+    }
+}
+
+/// The weight of a tendon, or of a joint's first degree of freedom, and whether it spans branches.
+#[inline(always)]
+fn mobility<S: Real, const F: u32>(
+    model: &Model<'_, S, F>,
+    kind: TargetKind,
+    item: u32,
+    dof: u32,
+) -> (S, bool) {
+    match kind {
+        TargetKind::Tendon => {
+            (model.tendons[item as usize].weight, model.tendon_paths[item as usize].branches)
+        }
+        TargetKind::Joint => (model.dof_weights[dof as usize], false),
+    }
+}

@@ -1,0 +1,242 @@
+//! Soft constraints, and the convex problem that gives their forces.
+//!
+//! As in MuJoCo, the acceleration `a` minimises `½ aᵀM a − aᵀf + s(J a − a_ref)`, where `s` is the cost of the
+//! rows' residuals (Todorov, "Convex and analytically-invertible dynamics with contacts and constraints", 2014).
+//!
+//! Rows come in blocks that share their degrees of freedom. With lanes, a block is there if any lane has the
+//! constraint, and has no stiffness in the others.
+
+/// Evaluates `$body` with a block's dimension as the constant `$name`, so that its loops unroll.
+macro_rules! by_dimension {
+    ($model:expr, $dimension:expr, $name:ident => $body:expr) => {
+        match $dimension {
+            3 => by_dimension!(@with 3, $name => $body),
+            4 if $model.links($crate::model::features::SPIN_FRICTION) => by_dimension!(@with 4, $name => $body),
+            6 if $model.links($crate::model::features::SPIN_FRICTION) => by_dimension!(@with 6, $name => $body),
+            _ => by_dimension!(@with 1, $name => $body),
+        }
+    };
+    (@with $value:literal, $name:ident => $body:expr) => {{
+        const $name: usize = $value;
+        $body
+    }};
+}
+
+mod contact;
+mod equality;
+mod hessian;
+mod island;
+mod law;
+mod limit;
+mod search;
+mod softness;
+mod solver;
+
+pub(crate) use contact::contact_wrench;
+pub(crate) use equality::equality_wrenches;
+pub(crate) use island::Islands;
+pub(crate) use limit::limit_gaps;
+pub(crate) use solver::{Outcome, Problem, Solver};
+
+use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
+
+use crate::dynamics::{Dynamics, Tendons};
+use crate::math::Real;
+use crate::memory::{Arena, List};
+use crate::model::links::{CouplingKind, links};
+use crate::model::{Cone, Model, Span};
+
+links! {
+    /// How a block's forces follow from its residuals.
+    enum Law {
+        /// Each row's force is its own, between two bounds.
+        Bounded,
+        /// Each pair of rows is the first direction plus, and minus, one of the others.
+        Pyramid,
+        /// The forces lie in a round cone about the first direction.
+        Cone,
+    }
+
+    /// What a block's `source` counts.
+    enum Cause {
+        Equality,
+        /// The second block of a weld.
+        Twist,
+        Friction,
+        Limit,
+        Contact,
+    }
+
+    struct Block {
+        /// Its ascending degrees of freedom.
+        dofs: Span,
+        /// Where its Jacobian starts: `dimension` numbers for each degree of freedom.
+        entries: u32,
+        /// Its first row.
+        row: u32,
+        source: u32,
+        cause: Cause,
+        law: Law,
+        dimension: u8,
+        /// Its degrees of freedom may not be on one chain to the root.
+        branches: bool,
+    }
+}
+
+impl Block {
+    #[inline(always)]
+    pub(crate) fn rows(&self) -> core::ops::Range<usize> {
+        let count = if self.law == Law::Pyramid { 2 * self.dimension - 2 } else { self.dimension };
+        self.row as usize..self.row as usize + usize::from(count)
+    }
+}
+
+/// One direction of a constraint. Alone, its force is `−stiffness · residual`, within the bounds.
+#[derive(Clone, Copy, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[repr(C)]
+pub(crate) struct Row<S> {
+    /// The inverse of MuJoCo's regulariser `R`.
+    stiffness: S,
+    /// The first row of a cone holds the cone's zone and slope here.
+    lower: S,
+    upper: S,
+    /// `J a − a_ref`.
+    residual: S,
+    /// The residual's rate along the search direction.
+    slope: S,
+    pub(crate) force: S,
+}
+
+impl<S: Real> Row<S> {
+    /// A row for `a = 0`. It is absent from the lanes outside `active`.
+    #[inline(always)]
+    fn new(active: S::Mask, stiffness: S, reference: S, [lower, upper]: [S; 2]) -> Self {
+        let (stiffness, residual) = (stiffness.only(active), (-reference).only(active));
+        Self { stiffness, lower, upper, residual, slope: S::ZERO, force: S::ZERO }
+    }
+}
+
+/// What assembling rows reads of the present state.
+#[derive(Clone, Copy)]
+pub(crate) struct Scene<'a, S> {
+    pub(crate) dynamics: &'a Dynamics<'a, S>,
+    pub(crate) tendons: &'a Tendons<'a, S>,
+    pub(crate) qpos: &'a [S],
+    pub(crate) qvel: &'a [S],
+}
+
+/// The most that a model's constraints can need.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Capacity {
+    blocks: usize,
+    rows: usize,
+    dofs: usize,
+    entries: usize,
+}
+
+impl Capacity {
+    pub(crate) fn of<S: Real, const F: u32>(model: &Model<'_, S, F>, contacts: usize) -> Self {
+        let mut total = Self::default();
+        let mut add = |blocks: usize, rows: usize, dimension: usize, width: usize| {
+            total.blocks += blocks;
+            total.rows += blocks * rows;
+            total.dofs = total.dofs.saturating_add(blocks.saturating_mul(width));
+            total.entries = total.entries.saturating_add((blocks * dimension).saturating_mul(width));
+        };
+        let (two_chains, tendon) = (model.nv().min(2 * model.longest_chain()), |index: u32| {
+            model.tendon_paths.get(index as usize).map_or(0, |path| path.dofs.len())
+        });
+        for coupling in model.couplings {
+            match coupling.kind {
+                CouplingKind::Connect | CouplingKind::Weld => add(2, 3, 3, two_chains),
+                CouplingKind::Joint => add(1, 1, 1, 2),
+                CouplingKind::Tendon => add(1, 1, 1, tendon(coupling.items[0]) + tendon(coupling.items[1])),
+            }
+        }
+        for (targets, sides) in [(model.friction_targets, 1), (model.limit_targets, 2)] {
+            for target in targets {
+                let is_tendon = target.kind == crate::model::links::TargetKind::Tendon;
+                add(sides, 1, 1, if is_tendon { tendon(target.index) } else { 3 });
+            }
+        }
+        let dimensions =
+            model.colliders.iter().map(|collider| &collider.dimension).chain(model.pair_dimensions);
+        let dimension = usize::from(dimensions.max().copied().unwrap_or(1));
+        let rows =
+            if model.settings.cone == Cone::Pyramidal { dimension.max(2 * dimension - 2) } else { dimension };
+        add(contacts, rows, dimension, two_chains);
+        total
+    }
+}
+
+/// All constraints of one step.
+pub(crate) struct Constraints<'a, S> {
+    pub(crate) blocks: List<'a, Block>,
+    pub(crate) rows: List<'a, Row<S>>,
+    dofs: List<'a, u32>,
+    jacobian: List<'a, S>,
+}
+
+impl<'a, S: Real> Constraints<'a, S> {
+    pub(crate) fn carve(capacity: &Capacity, arena: &mut Arena<'a>) -> Self {
+        Self {
+            blocks: List::new(arena.zeroed(capacity.blocks)),
+            rows: List::new(arena.take(capacity.rows)),
+            dofs: List::new(arena.take(capacity.dofs)),
+            jacobian: List::new(arena.take(capacity.entries)),
+        }
+    }
+
+    pub(crate) fn clear(&mut self) {
+        self.blocks.clear();
+        self.rows.clear();
+        self.dofs.clear();
+        self.jacobian.clear();
+    }
+
+    /// Starts a block over the given runs of degrees of freedom, and gives its Jacobian to be written.
+    /// Its rows are to be pushed next.
+    #[inline(always)]
+    fn open<const D: usize>(
+        &mut self,
+        (cause, source): (Cause, usize),
+        law: Law,
+        runs: &[&[u32]],
+        branches: bool,
+    ) -> &mut [[S; D]] {
+        let start = self.dofs.len();
+        for &dof in runs.iter().copied().flatten() {
+            self.dofs.push(dof);
+        }
+        self.blocks.push(Block {
+            dofs: Span::new(start, self.dofs.len()),
+            entries: self.jacobian.len() as u32,
+            row: self.rows.len() as u32,
+            source: source as u32,
+            cause,
+            law,
+            dimension: D as u8,
+            branches,
+        });
+        self.jacobian.grow(D * (self.dofs.len() - start)).as_chunks_mut().0
+    }
+
+    /// Adds a block of one row, whose Jacobian is `scale` times `row`.
+    #[inline(always)]
+    fn add_single(
+        &mut self,
+        source: (Cause, usize),
+        (dofs, row): (&[u32], &[S]),
+        scale: S,
+        branches: bool,
+        single: Row<S>,
+    ) {
+        if !dofs.is_empty() {
+            for (slot, &entry) in self.open::<1>(source, Law::Bounded, &[dofs], branches).iter_mut().zip(row)
+            {
+                *slot = [scale * entry];
+            }
+            self.rows.push(single);
+        }
+    }
+}

@@ -1,0 +1,115 @@
+//! The line search: Newton's method on the cost's derivative along a direction, kept within a bracket.
+
+use super::law::{Projection, SLIDING};
+use super::{Block, Law, Row};
+use crate::math::{Mask, Real};
+
+/// A search ends once the cost's derivative has fallen to this share of its first value.
+const ACCURACY: f64 = 0.01;
+/// Each trial at least halves the bracket or is a Newton step, so this is rarely reached.
+const MAX_TRIALS: usize = 32;
+
+/// The cost along the direction, at one step length.
+struct Trial<S: Real> {
+    derivative: S,
+    curvature: S,
+    /// Some constraint has left the quadratic piece of the cost that it started on.
+    switched: S::Mask,
+}
+
+impl<S: Real> Trial<S> {
+    /// Derivatives are summed as changes from the start of the line, since the forces there nearly cancel.
+    #[inline(always)]
+    fn add_bounded<const WATCH: bool>(&mut self, rows: &[Row<S>], length: S) {
+        for row in rows {
+            let wanted = -row.stiffness * (row.residual + length * row.slope);
+            let (above, below) = (row.lower.less(wanted), wanted.less(row.upper));
+            let force = S::select(above, S::select(below, wanted, row.upper), row.lower);
+            self.derivative -= (force - row.force) * row.slope;
+            self.curvature += row.stiffness.only(above & below) * row.slope * row.slope;
+            if WATCH {
+                self.switched =
+                    self.switched | !force.equals(S::select(row.is_free(row.force), wanted, row.force));
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn add_cone(&mut self, rows: &[Row<S>], length: S) {
+        let Some((normal, tangents)) = rows.split_first() else { return };
+        let stiffness = normal.stiffness;
+        let (mut friction, mut aligned, mut speed) = (S::ZERO, S::ZERO, S::ZERO);
+        for row in tangents {
+            let wanted = -stiffness * (row.residual + length * row.slope);
+            friction += wanted * wanted;
+            aligned += wanted * row.slope;
+            speed += row.slope * row.slope;
+        }
+        let cone =
+            Projection::new(normal.upper, -stiffness * (normal.residual + length * normal.slope), friction);
+        self.derivative -= (cone.normal - normal.force) * normal.slope;
+        for row in tangents {
+            let wanted = -stiffness * (row.residual + length * row.slope);
+            self.derivative -= (cone.share * wanted - row.force) * row.slope;
+        }
+        let bend = (cone.share + cone.extra) * normal.slope * normal.slope
+            + cone.share * speed
+            + (S::TWO * cone.across * normal.slope + cone.along * aligned) * aligned;
+        self.curvature += stiffness * bend;
+        self.switched = self.switched | !cone.zone.equals(normal.lower) | cone.zone.equals(S::of(SLIDING));
+    }
+}
+
+/// A line through the present acceleration. The rows hold their slopes along it.
+pub(super) struct Line<'a, S> {
+    pub(super) rows: &'a [Row<S>],
+    /// The rows' blocks if some are cones, and otherwise none.
+    pub(super) cones: &'a [Block],
+    /// Minus the cost's derivative at the start.
+    pub(super) descent: S,
+    /// `dᵀM d`, for the direction `d`.
+    pub(super) inertia: S,
+}
+
+impl<S: Real> Line<'_, S> {
+    #[inline(always)]
+    fn trial<const WATCH: bool>(&self, length: S) -> Trial<S> {
+        let derivative = length * self.inertia - self.descent;
+        let mut trial = Trial { derivative, curvature: self.inertia, switched: S::Mask::NONE };
+        if self.cones.is_empty() {
+            trial.add_bounded::<WATCH>(self.rows, length);
+        }
+        for block in self.cones {
+            match block.law {
+                Law::Cone => trial.add_cone(&self.rows[block.rows()], length),
+                _ => trial.add_bounded::<WATCH>(&self.rows[block.rows()], length),
+            }
+        }
+        trial
+    }
+
+    /// The best step length in the lanes of `searching`, and the lanes where no constraint switches by a
+    /// length of 1. If the direction is Newton's, those are at the optimum.
+    #[inline(always)]
+    pub(super) fn minimise(&self, mut searching: S::Mask, newton: bool) -> (S, S::Mask) {
+        let (mut length, mut low, mut high) = (S::ONE, S::ZERO, S::INFINITY);
+        let mut trial = self.trial::<true>(length);
+        let exact = if newton { !trial.switched } else { S::Mask::NONE };
+        searching = searching & !exact;
+        for _ in 0..MAX_TRIALS {
+            searching = searching & trial.derivative.abs().greater(S::of(ACCURACY) * self.descent);
+            if !searching.any() {
+                break;
+            }
+            let short = trial.derivative.less(S::ZERO);
+            (low, high) = (S::select(short, length, low), S::select(short, high, length));
+            let guess = length - trial.derivative / trial.curvature;
+            let next = S::select(low.less(guess) & guess.less(high), guess, (low + high) * S::HALF);
+            // Once no number lies between the ends, rounding has the last word.
+            searching = searching & low.less(next) & next.less(high);
+            length = S::select(searching, next, length);
+            trial = self.trial::<false>(length);
+        }
+        (length, exact)
+    }
+}

@@ -1,0 +1,66 @@
+//! From `solref` and `solimp` to a row's stiffness and reference acceleration.
+
+use crate::math::{Mask, Real, Scalar};
+use crate::model::{Model, features};
+
+/// How a constraint answers its present violation.
+#[derive(Clone, Copy)]
+pub(super) struct Response<S> {
+    /// The force for a unit of residual acceleration.
+    pub(super) stiffness: S,
+    spring: S,
+    damper: S,
+}
+
+impl<S: Real> Response<S> {
+    /// `softness` is `solref` then `solimp`, and `weight` how easily the constraint is moved.
+    pub(super) fn new<const F: u32>(
+        model: &Model<'_, S, F>,
+        softness: &[S; 7],
+        violation: S,
+        weight: S,
+    ) -> Self {
+        stage!(S, {
+            let [first, second, near, far, width, midpoint, power] = *softness;
+            let (least, most) = (S::of(1e-4), S::of(0.9999));
+            let (near, far) = (near.clip(least, most), far.clip(least, most));
+            let flat = width.at_most(S::TINY);
+            let share =
+                curve(model, (violation.abs() / width).smaller(S::ONE), midpoint.clip(least, most), power);
+            let impedance = near + S::select(flat, S::HALF, share) * (far - near);
+
+            let time = if model.settings.flags.safe_reference {
+                first.larger(S::TWO * model.options.timestep)
+            } else {
+                first
+            };
+            let standard = first.greater(S::ZERO);
+            let spring = S::select(standard, S::ONE, -first)
+                / (far * S::select(standard, time * second, S::ONE)).squared();
+            let damper = S::select(standard, S::TWO, -second) / (far * S::select(standard, time, S::ONE));
+            let stiffness = impedance / (weight * (S::ONE - impedance)).larger(S::TINY * impedance);
+            Self { stiffness, spring: spring * impedance, damper }
+        })
+    }
+
+    /// The acceleration that the constraint asks for.
+    #[doc(alias = "aref")]
+    #[inline(always)]
+    pub(super) fn reference(&self, position: S, velocity: S) -> S {
+        -(self.damper * velocity + self.spring * position)
+    }
+}
+
+/// Two power curves, from (0, 0) and from (1, 1), that meet at the midpoint.
+#[inline(always)]
+fn curve<S: Real, const F: u32>(model: &Model<'_, S, F>, x: S, midpoint: S, power: S) -> S {
+    let early = x.at_most(midpoint);
+    let (run, span) = (S::select(early, x, S::ONE - x), S::select(early, midpoint, S::ONE - midpoint));
+    let (ratio, linear) = (run / span, power.at_most(S::ONE));
+    let mut rise = run * S::select(linear, S::ONE, ratio);
+    let other = !(linear | power.equals(S::TWO));
+    if model.links(features::POWERS) && other.any() {
+        rise = S::select(other, span * ratio.per_lane(power, Scalar::power), rise);
+    }
+    S::select(early, rise, S::ONE - rise)
+}

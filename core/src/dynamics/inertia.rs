@@ -1,0 +1,120 @@
+//! The bias force by recursive Newton-Euler and the mass matrix by composite rigid bodies, after
+//! Featherstone's *Rigid Body Dynamics Algorithms*, chapters 5 and 6.
+
+use super::Dynamics;
+use crate::math::{Force, Inertia, Motion, Real, Sym3, Vec3};
+use crate::model::{JointKind, Model, features};
+
+impl<S: Real> Dynamics<'_, S> {
+    /// A placed body's own inertia, about its reference point.
+    #[inline(always)]
+    pub(crate) fn inertia_of<const F: u32>(&self, model: &Model<'_, S, F>, body: usize) -> Inertia<S> {
+        let inertial = &model.inertials[body];
+        let tensor = Sym3(inertial.tensor).rotated(&self.frames[body].rotation());
+        Inertia::new(inertial.mass, self.centre(model, body as u32), tensor)
+    }
+
+    /// The wrench that gives a body an acceleration against gravity.
+    #[inline(always)]
+    pub(crate) fn effort<const F: u32>(
+        &self,
+        model: &Model<'_, S, F>,
+        body: usize,
+        inertia: &Inertia<S>,
+        acceleration: &Motion<S>,
+    ) -> Force<S> {
+        let felt =
+            Motion::new(acceleration.angular(), acceleration.linear() - Vec3::from(model.options.gravity));
+        let velocity = &self.velocities[body];
+        inertia.times(&felt) + velocity.cross_force(&inertia.times(velocity))
+    }
+
+    /// Finds the inertia of each body of a placed tree.
+    pub(crate) fn weigh_tree<const F: u32>(&mut self, model: &Model<'_, S, F>, tree: usize) {
+        stage!(S, {
+            for body in model.trees[tree].bodies.range() {
+                self.inertias[body] = self.inertia_of(model, body);
+            }
+        });
+    }
+
+    /// Weighs a moving tree, and writes the force that keeps it from accelerating.
+    #[doc(alias = "qfrc_bias")]
+    pub(crate) fn bias_tree<const F: u32>(&mut self, model: &Model<'_, S, F>, tree: usize, bias: &mut [S]) {
+        stage!(S, {
+            let bodies = model.trees[tree].bodies.range();
+            for body in bodies.clone() {
+                let inertia = self.inertia_of(model, body);
+                (self.inertias[body], self.forces[body]) =
+                    (inertia, self.effort(model, body, &inertia, &self.drifts[body]));
+            }
+            for (index, body) in bodies.clone().zip(&model.bodies[bodies.clone()]).rev() {
+                let force = self.forces[index];
+                for (slot, axis) in bias[body.dofs.range()].iter_mut().zip(&self.axes[body.dofs.range()]) {
+                    *slot = axis.dot(&force);
+                }
+                if index > bodies.start {
+                    self.forces[body.parent as usize] += force;
+                }
+            }
+        });
+    }
+
+    /// Writes a weighed tree's rows of the mass matrix. It uses the bodies' own inertias up.
+    pub(crate) fn assemble_mass<const F: u32>(&mut self, model: &Model<'_, S, F>, tree: usize) {
+        stage!(S, {
+            let (tree, pattern) = (&model.trees[tree], model.pattern());
+            let bodies = tree.bodies.range();
+            let root = model.joints[tree.joints.range()].first();
+            let floats =
+                model.links(features::QUATERNIONS) && root.is_some_and(|joint| joint.kind == JointKind::Free);
+            for (index, body) in bodies.clone().zip(&model.bodies[bodies.clone()]).rev() {
+                let composite = self.inertias[index];
+                for dof in body.dofs.range() {
+                    let force = composite.times(&self.axes[dof]);
+                    let (mut row, mut chain) = (&mut self.mass[pattern.row(dof)], pattern.chain(dof));
+                    // A free root slides along the world's axes, and turns about the reference point.
+                    if floats && row.len() >= 6 {
+                        let (base, rest) = row.split_at_mut(6);
+                        base[..3].copy_from_slice(&force.linear().to_array());
+                        base[3..]
+                            .copy_from_slice(&self.frames[bodies.start].unrotate(force.angular()).to_array());
+                        (row, chain) = (rest, &chain[6..]);
+                    }
+                    for (entry, &column) in row.iter_mut().zip(chain) {
+                        *entry = self.axes[column as usize].dot(&force);
+                    }
+                    self.mass[pattern.diagonal(dof)] += model.dofs[dof].armature;
+                }
+                if index > bodies.start {
+                    self.inertias[body.parent as usize] += composite;
+                }
+            }
+        });
+    }
+
+    /// Copies a tree's rows of the mass matrix to where they are factored.
+    #[inline(always)]
+    pub(crate) fn copy_mass<const F: u32>(&mut self, model: &Model<'_, S, F>, tree: usize) {
+        let entries = model.pattern().entries(model.trees[tree].dofs.range());
+        self.factor[entries.clone()].copy_from_slice(&self.mass[entries]);
+    }
+
+    /// Factors a tree's rows of the mass matrix.
+    pub(crate) fn factor_tree<const F: u32>(&mut self, model: &Model<'_, S, F>, tree: usize) {
+        self.copy_mass(model, tree);
+        model.pattern().factor(model.trees[tree].dofs.range(), self.factor);
+    }
+}
+
+impl<S: Real> Dynamics<'_, S> {
+    pub(crate) fn mass_entries<const F: u32>(
+        &self,
+        model: &Model<'_, S, F>,
+    ) -> impl Iterator<Item = (usize, usize, S)> {
+        let pattern = model.pattern();
+        (0..model.nv()).flat_map(move |row| {
+            pattern.row(row).map(move |entry| (row, pattern.columns[entry] as usize, self.mass[entry]))
+        })
+    }
+}

@@ -1,0 +1,167 @@
+//! The motion of bodies apart from constraints: kinematics, inertia, forces and integration.
+//!
+//! Spatial quantities use the world's axes, so nothing is transformed between a body and its parent. Their
+//! reference point is an origin near the root of each tree, which keeps `f32` accurate far from the world's.
+
+mod actuation;
+mod drive;
+mod inertia;
+pub(crate) mod integrate;
+mod kinematics;
+mod momentum;
+mod passive;
+mod tendon;
+
+pub(crate) use actuation::{Actuation, transmit};
+pub use drive::Drive;
+pub(crate) use drive::drive_tree;
+pub use momentum::Centroid;
+pub(crate) use passive::{add_gravity_compensation, passive_tree};
+pub(crate) use tendon::Tendons;
+
+use crate::math::{Force, Frame, Inertia, Motion, Pose, Quat, Real, Vec3};
+use crate::memory::Arena;
+use crate::model::{BodyId, GeomId, Model, SiteId};
+
+/// The sizes that [`Dynamics`] depends on.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Shape {
+    pub(crate) bodies: usize,
+    pub(crate) trees: usize,
+    pub(crate) dofs: usize,
+    /// Of the mass matrix.
+    pub(crate) entries: usize,
+}
+
+impl Shape {
+    pub(crate) fn of<S, const F: u32>(model: &Model<'_, S, F>) -> Self {
+        Self {
+            bodies: model.bodies.len(),
+            trees: model.trees.len(),
+            dofs: model.dofs.len(),
+            entries: model.columns.len(),
+        }
+    }
+}
+
+/// Where a model's bodies are, how they move, and what they weigh there.
+pub struct Dynamics<'a, S> {
+    pub(crate) frames: &'a mut [Frame<S>],
+    pub(crate) orientations: &'a mut [Quat<S>],
+    /// Each tree's reference point, then the static bodies'.
+    pub(crate) origins: &'a mut [Vec3<S>],
+    /// The motion of a unit of each degree of freedom.
+    pub(crate) axes: &'a mut [Motion<S>],
+    pub(crate) velocities: &'a mut [Motion<S>],
+    /// What each body's acceleration is when `qacc` is zero.
+    pub(crate) drifts: &'a mut [Motion<S>],
+    /// Each body's own, until the mass matrix sums those of subtrees in their place.
+    pub(crate) inertias: &'a mut [Inertia<S>],
+    forces: &'a mut [Force<S>],
+    pub(crate) mass: &'a mut [S],
+    pub(crate) factor: &'a mut [S],
+}
+
+impl<'a, S: Real> Dynamics<'a, S> {
+    pub(crate) fn carve(shape: Shape, arena: &mut Arena<'a>) -> Self {
+        Self {
+            frames: arena.take(shape.bodies),
+            orientations: arena.take(shape.bodies),
+            origins: arena.take(shape.trees + 1),
+            axes: arena.take(shape.dofs),
+            velocities: arena.zeroed(shape.bodies),
+            drifts: arena.zeroed(shape.bodies),
+            inertias: arena.take(shape.bodies),
+            forces: arena.take(shape.bodies),
+            mass: arena.zeroed(shape.entries),
+            factor: arena.take(shape.entries),
+        }
+    }
+
+    /// Where a body is.
+    pub fn body_pose(&self, body: BodyId) -> Pose<S> {
+        Pose::new(self.frames[body.index()].position(), self.orientations[body.index()])
+    }
+
+    /// Where a site is.
+    pub fn site_pose<const F: u32>(&self, model: &Model<'_, S, F>, site: SiteId) -> Pose<S> {
+        let (body, pose) = model.site(site);
+        self.body_pose(body) * pose
+    }
+
+    /// Where a geom is.
+    pub fn geom_pose<const F: u32>(&self, model: &Model<'_, S, F>, geom: GeomId) -> Pose<S> {
+        self.body_pose(BodyId(model.geoms[geom.index()].body)) * model.geom_shapes[geom.index()].pose.into()
+    }
+
+    /// A body's angular velocity, and the velocity of its point that is at `point` in the world.
+    pub fn velocity_at<const F: u32>(
+        &self,
+        model: &Model<'_, S, F>,
+        body: BodyId,
+        point: Vec3<S>,
+    ) -> Motion<S> {
+        let velocity = &self.velocities[body.index()];
+        Motion::new(velocity.angular(), velocity.at(self.offset(model, body.0, point)))
+    }
+
+    /// The reference point of a body's spatial quantities.
+    #[inline(always)]
+    pub(crate) fn origin<const F: u32>(&self, model: &Model<'_, S, F>, body: u32) -> Vec3<S> {
+        self.origins[model.bodies[body as usize].tree as usize]
+    }
+
+    /// A point in the world, from the reference point of a body's spatial quantities.
+    #[inline(always)]
+    pub(crate) fn offset<const F: u32>(&self, model: &Model<'_, S, F>, body: u32, point: Vec3<S>) -> Vec3<S> {
+        point - self.origin(model, body)
+    }
+
+    /// A body's centre of mass, from the reference point of its spatial quantities.
+    #[inline(always)]
+    pub(crate) fn centre<const F: u32>(&self, model: &Model<'_, S, F>, body: u32) -> Vec3<S> {
+        let frame = &self.frames[body as usize];
+        self.offset(model, body, frame.position())
+            + frame.rotate(model.inertials[body as usize].centre.into())
+    }
+
+    /// Adds the generalised force of a wrench on a body.
+    pub(crate) fn apply<const F: u32>(
+        &self,
+        model: &Model<'_, S, F>,
+        body: u32,
+        wrench: &Force<S>,
+        force: &mut [S],
+    ) {
+        stage!(S, {
+            for &dof in model.chain(body) {
+                force[dof as usize] += self.axes[dof as usize].dot(wrench);
+            }
+        });
+    }
+}
+
+/// The degrees of freedom that two chains share, and those that each has alone.
+#[inline(always)]
+pub(crate) fn split_chains<'a>(first: &'a [u32], second: &'a [u32]) -> (&'a [u32], [&'a [u32]; 2]) {
+    let shared = first.iter().zip(second).take_while(|(a, b)| a == b).count();
+    (&first[..shared], [&first[shared..], &second[shared..]])
+}
+
+/// A sparse row times a vector.
+#[inline(always)]
+pub(crate) fn gather<S: Real>(dofs: &[u32], row: &[S], vector: &[S]) -> S {
+    let mut sum = S::ZERO;
+    for (&dof, &entry) in dofs.iter().zip(row) {
+        sum += entry * vector[dof as usize];
+    }
+    sum
+}
+
+/// Adds a multiple of a sparse row to a vector.
+#[inline(always)]
+pub(crate) fn scatter<S: Real>(dofs: &[u32], row: &[S], scale: S, vector: &mut [S]) {
+    for (&dof, &entry) in dofs.iter().zip(row) {
+        vector[dof as usize] += entry * scale;
+    }
+}

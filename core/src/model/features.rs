@@ -1,0 +1,76 @@
+//! The parts of the code that a model needs.
+//!
+//! Code that an image's bytes can select is always linked. So [`Model`](super::Model) takes a set of these
+//! bits as a const parameter, links only those parts, and refuses an image that needs more.
+//! [`Model::features`](super::Model::features) gives the set that a model needs.
+
+macro_rules! features {
+    ($($(#[$doc:meta])* $name:ident = $bit:literal,)*) => {
+        $($(#[$doc])* pub const $name: u32 = 1 << $bit;)*
+
+        /// The name of each feature in `set`.
+        pub fn names(set: u32) -> impl Iterator<Item = &'static str> {
+            [$(($name, stringify!($name))),*].into_iter().filter(move |(bit, _)| set & bit != 0).map(|(_, name)| name)
+        }
+
+        /// Every feature of this release.
+        pub(crate) const KNOWN: u32 = 0 $(| $name)*;
+    };
+}
+
+/// Every feature, and those of later releases.
+pub const ALL: u32 = u32::MAX;
+
+features! {
+    /// Ball and free joints.
+    QUATERNIONS = 0,
+    /// Tendons.
+    TENDONS = 1,
+    /// Actuators on ball joints, free joints and sites, and rotors.
+    WRENCH_ACTUATORS = 2,
+    /// Actuators with an activation.
+    ACTIVATIONS = 3,
+    /// Commands for each degree of freedom.
+    DRIVES = 4,
+    /// Drag in a fluid.
+    FLUID = 5,
+    /// The RK4 integrator.
+    RK4 = 6,
+    /// Joint and tendon limits, and dry friction.
+    LIMITS = 7,
+    /// Equality constraints.
+    EQUALITIES = 8,
+    /// Contacts among planes, spheres and capsules, and of boxes with planes and spheres.
+    CONTACTS = 9,
+    /// Contacts of boxes with capsules and boxes.
+    BOXES = 10,
+    /// Contacts of ellipsoids, cylinders and meshes.
+    CONVEX = 11,
+    /// Contacts with height fields.
+    TERRAIN = 12,
+    /// Contacts with signed distance fields.
+    SDF = 13,
+    /// Elliptic friction cones.
+    ELLIPTIC = 14,
+    /// Torsional and rolling friction.
+    SPIN_FRICTION = 15,
+    /// The sweep-and-prune broad phase.
+    SWEEP = 16,
+    /// The BVH broad phase.
+    BVH = 17,
+    /// Islands that are solved apart, and conjugate gradients for those too large for the Hessian.
+    ISLANDS = 18,
+    /// Hibernation.
+    SLEEP = 19,
+    /// Sensors.
+    SENSORS = 20,
+    /// Rangefinders.
+    RANGEFINDERS = 21,
+    /// The trees of meshes, for rays.
+    MESH_RAYS = 22,
+    /// Impedance curves whose power is neither 1 nor 2.
+    POWERS = 23,
+}
+
+/// The features that give the solver work.
+pub(crate) const CONSTRAINED: u32 = LIMITS | EQUALITIES | CONTACTS;

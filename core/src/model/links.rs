@@ -1,0 +1,235 @@
+//! The records of a model that hold indices and kinds. Their layout is part of the image format.
+
+use super::spec::{Flags, Sections};
+use super::{Activation, BroadPhase, Cone, FrictionMix, Integrator, ItemKind, JointKind, SensorKind, Span};
+use crate::ShapeKind;
+
+/// Declares crate-wide enums and structs that can be checked and read in place.
+macro_rules! links {
+    () => {};
+    ($(#[$meta:meta])* enum $name:ident { $($body:tt)* } $($rest:tt)*) => {
+        links!(@record $(#[$meta])* #[repr(u8)] pub(crate) enum $name { $($body)* });
+        links!($($rest)*);
+    };
+    ($(#[$meta:meta])* struct $name:ident { $($(#[$doc:meta])* $field:ident: $type:ty,)* } $($rest:tt)*) => {
+        links!(@record $(#[$meta])* #[repr(C)] pub(crate) struct $name { $($(#[$doc])* pub(crate) $field: $type,)* });
+        links!($($rest)*);
+    };
+    (@record $item:item) => {
+        #[derive(Clone, Copy, Debug, PartialEq)]
+        #[derive(zerocopy::TryFromBytes, zerocopy::IntoBytes, zerocopy::Immutable, zerocopy::KnownLayout)]
+        $item
+    };
+}
+
+pub(crate) use links;
+
+links! {
+    struct Settings {
+        features: u32,
+        iterations: u32,
+        max_contacts: u32,
+        /// The most degrees of freedom of an island that is sure to get a Hessian.
+        max_island: u32,
+        sleep_steps: u32,
+        activations: u32,
+        mocaps: u32,
+        readings: u32,
+        keys: u32,
+        integrator: Integrator,
+        cone: Cone,
+        friction_mix: FrictionMix,
+        broad_phase: BroadPhase,
+        flags: Flags,
+        sections: Sections,
+    }
+
+    /// A body with joints or a mocap pose whose ancestors have neither, and all that hangs from it.
+    struct Tree {
+        bodies: Span,
+        joints: Span,
+        dofs: Span,
+        colliders: Span,
+        /// The user moves it: it is an avatar, or has no degree of freedom.
+        posed: bool,
+        /// Its only joint is a free one.
+        lone: bool,
+        never_sleeps: bool,
+        spare: u8,
+    }
+
+    struct Body {
+        parent: u32,
+        /// One past the last tree, for a static body.
+        tree: u32,
+        /// One past the last body of its subtree.
+        subtree_end: u32,
+        joints: Span,
+        dofs: Span,
+        /// The entries of the mass matrix whose columns are the degrees of freedom that move it.
+        chain: Span,
+        mocap: u32,
+        /// Its frame is turned against its parent's.
+        turned: bool,
+        spare: [u8; 3],
+    }
+
+    struct Joint {
+        body: u32,
+        qpos: u32,
+        dof: u32,
+        kind: JointKind,
+        /// Its anchor is off the body's origin.
+        anchored: bool,
+        actuated_gravity_compensation: bool,
+        spare: u8,
+    }
+
+    enum TargetKind {
+        /// A joint for a limit, and a degree of freedom for dry friction.
+        Joint,
+        Tendon,
+    }
+
+    /// What a limit or dry friction acts on.
+    struct Target {
+        index: u32,
+        kind: TargetKind,
+        spare: [u8; 3],
+    }
+
+    struct Geom {
+        body: u32,
+        asset: u32,
+        shape: ShapeKind,
+        group: u8,
+        /// Rays hit it.
+        visible: bool,
+        spare: u8,
+    }
+
+    /// A geom that can collide.
+    struct Collider {
+        geom: u32,
+        body: u32,
+        tree: u32,
+        /// The first body of the rigid group that it is part of, and of that group's parent.
+        weld: u32,
+        weld_parent: u32,
+        contact_type: u32,
+        contact_affinity: u32,
+        priority: i32,
+        shape: ShapeKind,
+        dimension: u8,
+        /// Contacts can move it.
+        yields: bool,
+        spare: u8,
+    }
+
+    /// Two colliders to be tested on every step, the lower index first. The list is sorted.
+    struct Candidate {
+        colliders: [u32; 2],
+        /// The explicit pair that gives its parameters, if any.
+        pair: u32,
+    }
+
+    struct Site {
+        body: u32,
+        shape: ShapeKind,
+        spare: [u8; 3],
+    }
+
+    struct TendonPath {
+        steps: Span,
+        /// Its ascending degrees of freedom, and the same entries of the tendons' Jacobian.
+        dofs: Span,
+        /// Those are not on one chain to the root.
+        branches: bool,
+        spare: [u8; 3],
+    }
+
+    enum StepKind {
+        Joint,
+        /// A site that starts a branch.
+        FirstSite,
+        Site,
+    }
+
+    struct Step {
+        index: u32,
+        kind: StepKind,
+        spare: [u8; 3],
+    }
+
+    enum CouplingKind {
+        Connect,
+        Weld,
+        Joint,
+        Tendon,
+    }
+
+    /// What an equality constraint holds together.
+    struct Coupling {
+        items: [u32; 2],
+        kind: CouplingKind,
+        active: bool,
+        spare: [u8; 2],
+    }
+
+    enum Drivetrain {
+        /// A hinge or a slide.
+        Axis,
+        Ball,
+        Free,
+        Tendon,
+        Site,
+        Rotor,
+    }
+
+    struct Gearing {
+        target: u32,
+        /// Its index in `act`, if it has an activation.
+        slot: u32,
+        kind: Drivetrain,
+        activation: Activation,
+        early: bool,
+        /// It is a servo on a ball joint, which goes the shorter way round.
+        wraps: bool,
+    }
+
+    struct Probe {
+        item: u32,
+        reference: u32,
+        /// Its first number among the readings.
+        start: u32,
+        kind: SensorKind,
+        item_kind: ItemKind,
+        reference_kind: ItemKind,
+        spare: u8,
+    }
+
+    struct Mesh {
+        hull: Span,
+        ray_nodes: Span,
+        sdf_samples: Span,
+        sdf_origin: [f32; 3],
+        sdf_spacing: f32,
+        sdf_counts: [u32; 3],
+        sdf_unit: f32,
+    }
+
+    struct Terrain {
+        heights: Span,
+        columns: u32,
+        /// The depth of the solid below z = 0.
+        base: f32,
+    }
+
+    /// The list is sorted by kind and index.
+    struct Label {
+        index: u32,
+        text: Span,
+        kind: ItemKind,
+        spare: [u8; 3],
+    }
+}

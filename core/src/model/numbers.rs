@@ -1,0 +1,163 @@
+//! The records of a model that hold numbers. Each is nothing but scalars, so it can be rounded to another
+//! type or widened to lanes one number at a time. Their layout is part of the image format.
+
+use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
+
+macro_rules! numbers {
+    ($($(#[$meta:meta])* $vis:vis struct $name:ident { $($body:tt)* })*) => {$(
+        $(#[$meta])*
+        #[derive(Clone, Copy, Debug, PartialEq, FromBytes, IntoBytes, Immutable, KnownLayout)]
+        #[repr(C)]
+        $vis struct $name<S> { $($body)* }
+    )*};
+}
+
+numbers! {
+    /// The numbers that hold for a whole model. Any may change between steps.
+    #[non_exhaustive]
+    pub struct Options {
+        /// The length of a step.
+        pub timestep: S,
+        /// The acceleration of free fall.
+        pub gravity: [S; 3],
+        /// The velocity of the surrounding fluid.
+        pub wind: [S; 3],
+        /// The field that magnetometers read.
+        pub magnetic: [S; 3],
+        pub(crate) density: S,
+        pub(crate) viscosity: S,
+        /// How much stiffer friction is than the normal force.
+        pub impedance_ratio: S,
+        /// The solver stops when an iteration lowers its scaled cost by less.
+        pub tolerance: S,
+        /// An island may sleep while no point of it is faster than this.
+        pub sleep_speed: S,
+        /// An island may sleep while no point of it accelerates more than this.
+        pub sleep_acceleration: S,
+    }
+
+    /// A body's mass, in its own frame.
+    #[non_exhaustive]
+    pub struct Inertial {
+        /// The mass.
+        pub mass: S,
+        /// The centre of mass.
+        pub centre: [S; 3],
+        /// The inertia about the centre of mass: `xx, yy, zz, xy, xz, yz`.
+        pub tensor: [S; 6],
+        /// The share of the weight that is cancelled.
+        pub gravity_compensation: S,
+    }
+
+    /// The box of uniform density that has a body's inertia.
+    pub(crate) struct Principal {
+        pub(crate) orientation: [S; 4],
+        pub(crate) half_size: [S; 3],
+    }
+
+    pub(crate) struct JointFrame {
+        pub(crate) axis: [S; 3],
+        pub(crate) anchor: [S; 3],
+        pub(crate) reference: S,
+    }
+
+    /// What resists the motion of one degree of freedom.
+    #[non_exhaustive]
+    pub struct Dof {
+        /// Inertia that only this degree of freedom feels.
+        pub armature: S,
+        /// Viscous friction.
+        pub damping: S,
+        /// The spring's stiffness.
+        pub stiffness: S,
+    }
+
+    /// The range of a joint or tendon.
+    pub(crate) struct Limit {
+        pub(crate) range: [S; 2],
+        pub(crate) margin: S,
+        pub(crate) softness: [S; 7],
+    }
+
+    /// Dry friction in a degree of freedom or a tendon.
+    pub(crate) struct Friction {
+        pub(crate) loss: S,
+        pub(crate) softness: [S; 7],
+    }
+
+    /// A geom's or a site's place in its body, and its size.
+    pub(crate) struct Placed {
+        pub(crate) pose: [S; 7],
+        pub(crate) size: [S; 3],
+    }
+
+    /// What the broad and narrow phases need of a geom.
+    pub(crate) struct ColliderShape {
+        /// The geom's three axes and its position, in the body's frame.
+        pub(crate) frame: [S; 12],
+        pub(crate) size: [S; 3],
+        /// Of a sphere about the position that holds the shape.
+        pub(crate) radius: S,
+    }
+
+    /// How a geom, or an explicit pair, behaves in a contact.
+    #[non_exhaustive]
+    pub struct Surface {
+        /// Sliding friction along both tangents, torsional friction, and rolling friction about both tangents.
+        pub friction: [S; 5],
+        /// `solref`, then `solimp`.
+        pub(crate) softness: [S; 7],
+        /// How far from the surface contacts start to act.
+        pub margin: S,
+        /// How much farther contacts are listed without acting.
+        pub gap: S,
+    }
+
+    pub(crate) struct Tendon {
+        pub(crate) stiffness: S,
+        pub(crate) damping: S,
+        pub(crate) slack: [S; 2],
+        /// The length in the default pose.
+        pub(crate) length: S,
+        pub(crate) weight: S,
+    }
+
+    pub(crate) struct Equality {
+        /// A frame in each body, for a connect or a weld.
+        pub(crate) first: [S; 7],
+        pub(crate) second: [S; 7],
+        pub(crate) torque_scale: S,
+        pub(crate) polynomial: [S; 5],
+        pub(crate) softness: [S; 7],
+    }
+
+    /// An actuator, whose force is `gain · (1, length, velocity) × input + bias · (1, length, velocity)`.
+    ///
+    /// A range that does not bind is infinite.
+    #[non_exhaustive]
+    pub struct Actuator {
+        /// Scales its length and force.
+        pub gear: [S; 6],
+        /// See the formula.
+        pub gain: [S; 3],
+        /// See the formula.
+        pub bias: [S; 3],
+        /// Bounds on the control.
+        pub control_range: [S; 2],
+        /// Bounds on the activation.
+        pub activation_range: [S; 2],
+        /// Bounds on the force.
+        pub force_range: [S; 2],
+        /// The time constant of a filter.
+        pub time_constant: S,
+        /// A rotor's drag along each axis of its site, by input and by m/s.
+        pub drag: [S; 3],
+    }
+
+    pub(crate) struct Sensor {
+        pub(crate) cutoff: S,
+        pub(crate) noise: S,
+        pub(crate) bias: [S; 3],
+        pub(crate) resolution: S,
+    }
+}

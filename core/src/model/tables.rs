@@ -1,0 +1,182 @@
+//! The one list of a model's tables, and all that is done to each of them alike.
+
+use zerocopy::IntoBytes;
+
+use super::image::{ImageError, Reader, Section, Writer};
+use super::links::*;
+use super::numbers::*;
+use super::{Span, features};
+use crate::math::{Plain, Real, Scalar};
+use crate::memory::{Arena, List};
+use crate::ray::Node;
+
+/// The order is the image's: a new table goes at the very end, and is empty in older images.
+macro_rules! tables {
+    ($($(#[$doc:meta])* $storage:ident $name:ident: $item:ty, $section:ident;)*) => {
+        /// A compiled model: constant tables that stay where the image is, such as in flash.
+        ///
+        /// `S` is the number type, and `F` the set of [`features`] to link. A copy is cheap, and
+        /// [`with_inertials`](Self::with_inertials) and its like give one that reads a table from RAM.
+        #[derive(Clone, Copy)]
+        pub struct Model<'a, S, const F: u32 = { features::ALL }> {
+            /// Gravity, the time step and the like.
+            pub options: Options<S>,
+            pub(crate) settings: Settings,
+            /// The image's checksum, by which a world knows its model.
+            pub(crate) checksum: u32,
+            $($(#[$doc])* pub(crate) $name: &'a [$item],)*
+        }
+
+        /// A length for each table.
+        #[derive(Default)]
+        pub(crate) struct Counts {
+            $(pub(crate) $name: usize,)*
+        }
+
+        /// A model that is being built.
+        pub(crate) struct Draft<'a, S = f64> {
+            pub(crate) options: Options<S>,
+            pub(crate) settings: Settings,
+            $(pub(crate) $name: List<'a, $item>,)*
+        }
+
+        impl Counts {
+            pub(crate) const TABLES: usize = [$(stringify!($name)),*].len();
+
+            /// The bytes that the tables can need in an image of `S`, padding included.
+            pub(crate) fn bytes<S>(&self) -> usize {
+                0usize $(.saturating_add(self.$name.saturating_mul(size_of::<$item>())).saturating_add(align_of::<$item>()))*
+            }
+        }
+
+        impl<'a, S: Scalar> Draft<'a, S> {
+            pub(crate) fn new(options: Options<S>, settings: Settings, counts: &Counts, arena: &mut Arena<'a>) -> Self {
+                Self { options, settings, $($name: List::new(arena.zeroed(counts.$name)),)* }
+            }
+
+            pub(crate) fn model(&self) -> Model<'_, S> {
+                Model { options: self.options, settings: self.settings, checksum: 0, $($name: &self.$name,)* }
+            }
+        }
+
+        impl<'a, S: Scalar, const F: u32> Model<'a, S, F> {
+            pub(super) fn read(
+                options: Options<S>,
+                settings: Settings,
+                checksum: u32,
+                reader: &mut Reader<'a>,
+            ) -> Result<Self, ImageError> {
+                Ok(Self { options, settings, checksum, $($name: reader.table()?,)* })
+            }
+
+            pub(super) fn write_tables<T: Scalar>(&self, writer: &mut Writer<'_>) {
+                $(tables!(@write $storage, writer, self.$name, T);)*
+            }
+
+            pub(super) fn widen_into<'b, L: Real<Lane = S>>(&self, arena: &mut Arena<'b>) -> Model<'b, L, F>
+            where
+                'a: 'b,
+            {
+                let mut options: Options<L> = zerocopy::FromZeros::new_zeroed();
+                splat(scalars(core::slice::from_ref(&self.options)), scalars_mut::<_, L>(core::slice::from_mut(&mut options)));
+                let (settings, checksum) = (self.settings, self.checksum);
+                Model { options, settings, checksum, $($name: tables!(@widen $storage, arena, self.$name, L),)* }
+            }
+
+            /// The bytes of the tables in one section of the image.
+            pub fn section_bytes(&self, section: Section) -> usize {
+                0 $(+ if section == Section::$section { self.$name.as_bytes().len() } else { 0 })*
+            }
+        }
+    };
+    (@write numbers, $writer:ident, $table:expr, $to:ident) => { $writer.numbers::<S, $to>(scalars($table)) };
+    (@write links, $writer:ident, $table:expr, $to:ident) => { $writer.records($table) };
+    (@widen numbers, $arena:ident, $table:expr, $to:ident) => {{
+        let wide = $arena.take($table.len());
+        splat(scalars($table), scalars_mut::<_, $to>(wide));
+        wide
+    }};
+    (@widen links, $arena:ident, $table:expr, $to:ident) => { $table };
+}
+
+tables! {
+    links trees: Tree, Dynamics;
+    links bodies: Body, Dynamics;
+    numbers body_poses: [S; 7], Dynamics;
+    numbers inertials: Inertial<S>, Dynamics;
+    /// Empty unless there is a fluid or a sensor.
+    numbers principals: Principal<S>, Dynamics;
+    /// How easily each body is moved and turned in the default pose, which scales constraints' softness.
+    numbers body_weights: [S; 2], Dynamics;
+    links joints: Joint, Dynamics;
+    numbers joint_frames: JointFrame<S>, Dynamics;
+    links dof_bodies: u32, Dynamics;
+    numbers dofs: Dof<S>, Dynamics;
+    numbers dof_weights: S, Dynamics;
+    /// How far from its axis a degree of freedom moves points, or 1 for a slide. Empty without hibernation.
+    numbers dof_reaches: S, Dynamics;
+    links row_starts: u32, Dynamics;
+    links columns: u32, Dynamics;
+    numbers default_qpos: S, Dynamics;
+    numbers spring_qpos: S, Dynamics;
+    links limit_targets: Target, Dynamics;
+    numbers limits: Limit<S>, Dynamics;
+    links friction_targets: Target, Dynamics;
+    numbers frictions: Friction<S>, Dynamics;
+    /// The degrees of freedom whose summed actuation is bounded.
+    links bounded_dofs: u32, Dynamics;
+    numbers force_bounds: [S; 2], Dynamics;
+    links sites: Site, Dynamics;
+    numbers site_shapes: Placed<S>, Dynamics;
+    links tendon_paths: TendonPath, Dynamics;
+    numbers tendons: Tendon<S>, Dynamics;
+    links steps: Step, Dynamics;
+    numbers step_factors: S, Dynamics;
+    links tendon_dofs: u32, Dynamics;
+    links couplings: Coupling, Dynamics;
+    numbers equalities: Equality<S>, Dynamics;
+    links gearings: Gearing, Dynamics;
+    numbers actuators: Actuator<S>, Dynamics;
+    links probes: Probe, Dynamics;
+    numbers sensors: Sensor<S>, Dynamics;
+    /// For each keyframe: `qpos`, `qvel`, `act`, `ctrl` and the mocap poses.
+    numbers keys: S, Dynamics;
+    links geoms: Geom, Shapes;
+    numbers geom_shapes: Placed<S>, Shapes;
+    links meshes: Mesh, Shapes;
+    links terrains: Terrain, Shapes;
+    links heights: f32, Shapes;
+    links colliders: Collider, Collision;
+    numbers collider_shapes: ColliderShape<S>, Collision;
+    /// One for each collider, then one for each explicit pair.
+    numbers surfaces: Surface<S>, Collision;
+    links pair_dimensions: u8, Collision;
+    links candidates: Candidate, Collision;
+    /// Pairs of bodies, the lower first, sorted.
+    links excludes: [u32; 2], Collision;
+    links hull_vertices: [f32; 3], Collision;
+    /// For each vertex of a hull, its run of `hull_neighbours`.
+    links hull_edges: Span, Collision;
+    /// Indices within the hull.
+    links hull_neighbours: u32, Collision;
+    links sdf_samples: i16, Collision;
+    links ray_nodes: Node, Ray;
+    links colours: [f32; 4], Visual;
+    links labels: Label, Names;
+    links label_text: u8, Names;
+}
+
+/// Records that are nothing but numbers, as those numbers.
+pub(crate) fn scalars<T: Plain, S: Plain>(records: &[T]) -> &[S] {
+    zerocopy::FromBytes::ref_from_bytes(records.as_bytes()).unwrap_or(&[])
+}
+
+pub(crate) fn scalars_mut<T: Plain, S: Plain>(records: &mut [T]) -> &mut [S] {
+    zerocopy::FromBytes::mut_from_bytes(records.as_mut_bytes()).unwrap_or(&mut [])
+}
+
+fn splat<L: Real>(narrow: &[L::Lane], wide: &mut [L]) {
+    for (wide, &narrow) in wide.iter_mut().zip(narrow) {
+        *wide = L::splat(narrow);
+    }
+}

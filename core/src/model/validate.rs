@@ -1,0 +1,309 @@
+//! Checks every index of an image once, so that no step, query or ray can go out of bounds.
+//!
+//! Numbers are not checked: a bad one ends a step with an error, like any divergence.
+
+use super::links::{CouplingKind, Drivetrain, StepKind, Target, TargetKind};
+use super::{
+    Activation, BroadPhase, Cone, Integrator, ItemKind, JointKind, Model, NONE, SensorKind, Span, features,
+};
+use crate::ShapeKind;
+use crate::math::Scalar;
+
+type Check = Result<(), &'static str>;
+
+fn require(holds: bool, what: &'static str) -> Check {
+    if holds { Ok(()) } else { Err(what) }
+}
+
+fn within<T>(span: Span, table: &[T]) -> bool {
+    table.get(span.range()).is_some()
+}
+
+impl<S: Scalar, const F: u32> Model<'_, S, F> {
+    pub(super) fn validate(&self) -> Check {
+        self.check_lengths()?;
+        require(self.tree_is_sound().is_some(), "bodies and joints")?;
+        require(self.tendons_are_sound(), "tendons")?;
+        require(self.constraints_are_sound(), "constraints")?;
+        require(self.actuators_are_sound(), "actuators")?;
+        require(self.shapes_are_sound(), "shapes")?;
+        require(self.colliders_are_sound(), "colliders")?;
+        require(self.sensors_are_sound(), "sensors")?;
+        require(self.labels.iter().all(|label| within(label.text, self.label_text)), "names")
+    }
+
+    /// Whether a table that belongs to a feature is empty without it, and passes `check` with it.
+    #[inline(always)]
+    fn feature_table<T>(&self, feature: u32, table: &[T], check: impl FnMut(&T) -> bool) -> bool {
+        if self.uses(feature) { table.iter().all(check) } else { table.is_empty() }
+    }
+
+    fn check_lengths(&self) -> Check {
+        let (bodies, dofs, settings) = (self.bodies.len(), self.dofs.len(), &self.settings);
+        let if_used = |features, count| if self.uses(features) { count } else { 0 };
+        let pairs = [
+            (self.body_poses.len(), bodies),
+            (self.inertials.len(), bodies),
+            (self.body_weights.len(), bodies),
+            (self.principals.len(), if_used(features::FLUID | features::SENSORS, bodies)),
+            (self.joint_frames.len(), self.joints.len()),
+            (self.dof_bodies.len(), dofs),
+            (self.dof_weights.len(), dofs),
+            (self.dof_reaches.len(), if_used(features::SLEEP, dofs)),
+            (self.row_starts.len(), dofs + 1),
+            (self.spring_qpos.len(), self.default_qpos.len()),
+            (self.limits.len(), self.limit_targets.len()),
+            (self.frictions.len(), self.friction_targets.len()),
+            (self.force_bounds.len(), self.bounded_dofs.len()),
+            (self.site_shapes.len(), self.sites.len()),
+            (self.tendons.len(), self.tendon_paths.len()),
+            (self.step_factors.len(), self.steps.len()),
+            (self.equalities.len(), self.couplings.len()),
+            (self.actuators.len(), self.gearings.len()),
+            (self.sensors.len(), self.probes.len()),
+            (self.geom_shapes.len(), self.geoms.len()),
+            (self.collider_shapes.len(), self.colliders.len()),
+            (self.surfaces.len(), self.colliders.len() + self.pair_dimensions.len()),
+            (self.hull_edges.len(), self.hull_vertices.len()),
+            (self.colours.len(), if settings.sections.visual { self.geoms.len() } else { 0 }),
+        ];
+        require(bodies > 0 && pairs.iter().all(|(found, expected)| found == expected), "table lengths")?;
+        let agreed = [
+            (features::RK4, settings.integrator == Integrator::Rk4),
+            (features::ELLIPTIC, settings.cone == Cone::Elliptic && !self.colliders.is_empty()),
+            (features::SWEEP, settings.broad_phase == BroadPhase::SweepAndPrune),
+            (features::BVH, settings.broad_phase == BroadPhase::Bvh),
+            (features::SLEEP, settings.flags.sleep),
+            (features::DRIVES, settings.flags.drives),
+        ];
+        require(
+            agreed.iter().all(|&(feature, needed)| self.uses(feature) == needed)
+                && (self.uses(features::ISLANDS) || !settings.flags.sleep)
+                && settings.mocaps as usize <= bodies
+                && settings.activations as usize <= self.actuators.len()
+                && settings.max_contacts <= super::MAX_CONTACTS
+                && settings.iterations <= super::MAX_ITERATIONS
+                && self.key_width().checked_mul(settings.keys as usize) == Some(self.keys.len()),
+            "settings",
+        )
+    }
+
+    /// Walks the bodies as the builder does, and compares each index with what it must be.
+    fn tree_is_sound(&self) -> Option<()> {
+        let check = |holds: bool| holds.then_some(());
+        let static_tree = self.trees.len() as u32;
+        let (mut joints, mut qpos, mut dofs, mut trees) = (0, 0, 0, 0);
+        check(self.row_starts[0] == 0)?;
+        for (index, body) in (0..).zip(self.bodies) {
+            let parent = self.bodies.get(body.parent as usize)?;
+            check(if index == 0 {
+                body.tree == static_tree && body.parent == 0
+            } else {
+                body.parent < index
+            })?;
+            check(
+                index < body.subtree_end
+                    && body.subtree_end <= parent.subtree_end.min(self.bodies.len() as u32),
+            )?;
+            check(body.joints.start == joints && body.dofs.start == dofs)?;
+            check(body.mocap == NONE || body.mocap < self.settings.mocaps)?;
+            if body.tree == static_tree {
+                check(parent.tree == static_tree && body.joints.is_empty())?;
+            } else if body.tree == trees {
+                let tree = &self.trees[trees as usize];
+                let last = &self.bodies[body.subtree_end as usize - 1];
+                check(
+                    parent.tree == static_tree && tree.bodies == Span { start: index, end: body.subtree_end },
+                )?;
+                check(tree.joints == Span { start: joints, end: last.joints.end })?;
+                check(tree.dofs == Span { start: dofs, end: last.dofs.end })?;
+                check(self.bodies[tree.bodies.range()].iter().all(|member| member.tree == trees))?;
+                check(
+                    within(tree.colliders, self.colliders)
+                        && (!tree.lone || body.dofs.len() == 6 && tree.dofs.len() == 6),
+                )?;
+                check(!tree.posed || tree.dofs.is_empty() || self.uses(features::ISLANDS))?;
+                trees += 1;
+            } else {
+                check(parent.tree == body.tree)?;
+            }
+            let mut chain = if index == 0 { Span::default() } else { parent.chain };
+            for joint in self.joints.get(body.joints.range())? {
+                check(joint.body == index && joint.qpos == qpos && joint.dof == dofs)?;
+                check(joint.kind.dofs() == 1 || self.uses(features::QUATERNIONS))?;
+                for _ in 0..joint.kind.dofs() {
+                    let row = Span {
+                        start: self.row_starts[dofs as usize],
+                        end: *self.row_starts.get(dofs as usize + 1)?,
+                    };
+                    let (&own, ancestors) = self.columns.get(row.range())?.split_last()?;
+                    check(own == dofs && ancestors.iter().eq(&self.columns[chain.range()]))?;
+                    check(self.dof_bodies[dofs as usize] == index)?;
+                    (chain, dofs) = (row, dofs + 1);
+                }
+                (joints, qpos) = (joints + 1, qpos + joint.kind.positions() as u32);
+            }
+            check(body.dofs.end == dofs && body.chain == chain)?;
+        }
+        let found = [joints, qpos, dofs, trees, self.row_starts[dofs as usize]].map(|count| count as usize);
+        check(
+            found
+                == [
+                    self.joints.len(),
+                    self.default_qpos.len(),
+                    self.dofs.len(),
+                    self.trees.len(),
+                    self.columns.len(),
+                ],
+        )
+    }
+
+    fn joint_is(&self, index: u32, test: impl FnOnce(JointKind) -> bool) -> bool {
+        self.joints.get(index as usize).is_some_and(|joint| test(joint.kind))
+    }
+
+    fn is_axis(&self, joint: u32) -> bool {
+        self.joint_is(joint, |kind| kind.dofs() == 1)
+    }
+
+    fn tendons_are_sound(&self) -> bool {
+        self.sites.iter().all(|site| self.has(ItemKind::Body, site.body))
+            && self
+                .feature_table(features::TENDONS, self.tendon_dofs, |&dof| (dof as usize) < self.dofs.len())
+            && self.feature_table(features::TENDONS, self.steps, |step| match step.kind {
+                StepKind::Joint => self.is_axis(step.index),
+                StepKind::FirstSite | StepKind::Site => self.has(ItemKind::Site, step.index),
+            })
+            && self.feature_table(features::TENDONS, self.tendon_paths, |path| {
+                within(path.steps, self.steps)
+                    && self.tendon_dofs.get(path.dofs.range()).is_some_and(|dofs| {
+                        dofs.is_sorted_by(|a, b| a < b)
+                            && path.branches == self.branches(dofs)
+                            && dofs.iter().all(|&dof| !self.trees[self.tree_of_dof(dof)].posed)
+                    })
+            })
+    }
+
+    fn constraints_are_sound(&self) -> bool {
+        let tendon = |target: &Target| self.has(ItemKind::Tendon, target.index);
+        self.feature_table(features::LIMITS, self.limit_targets, |target| match target.kind {
+            TargetKind::Joint => {
+                self.joint_is(target.index, |kind| kind != JointKind::Free)
+                    && !self.is_posed(self.joints[target.index as usize].body)
+            }
+            TargetKind::Tendon => tendon(target),
+        }) && self.feature_table(features::LIMITS, self.friction_targets, |target| match target.kind {
+            TargetKind::Joint => {
+                self.dof_bodies.get(target.index as usize).is_some_and(|&body| !self.is_posed(body))
+            }
+            TargetKind::Tendon => tendon(target),
+        }) && self.feature_table(features::EQUALITIES, self.couplings, |coupling| {
+            let [first, second] = coupling.items;
+            let exists = |item| match coupling.kind {
+                CouplingKind::Connect | CouplingKind::Weld => self.has(ItemKind::Body, item),
+                CouplingKind::Joint => self.is_axis(item) && !self.is_posed(self.joints[item as usize].body),
+                CouplingKind::Tendon => self.has(ItemKind::Tendon, item),
+            };
+            let optional = matches!(coupling.kind, CouplingKind::Joint | CouplingKind::Tendon);
+            exists(first) && (exists(second) || optional && second == NONE)
+        })
+    }
+
+    fn actuators_are_sound(&self) -> bool {
+        let wrench = self.uses(features::WRENCH_ACTUATORS);
+        self.bounded_dofs.iter().all(|&dof| (dof as usize) < self.dofs.len())
+            && self.gearings.iter().all(|gearing| {
+                let reaches = match gearing.kind {
+                    Drivetrain::Axis => self.is_axis(gearing.target),
+                    Drivetrain::Ball => {
+                        wrench && self.joint_is(gearing.target, |kind| kind == JointKind::Ball)
+                    }
+                    Drivetrain::Free => {
+                        wrench && self.joint_is(gearing.target, |kind| kind == JointKind::Free)
+                    }
+                    Drivetrain::Tendon => self.has(ItemKind::Tendon, gearing.target),
+                    Drivetrain::Site | Drivetrain::Rotor => {
+                        wrench && self.has(ItemKind::Site, gearing.target)
+                    }
+                };
+                let stateless = gearing.activation == Activation::None;
+                reaches
+                    && (stateless
+                        || self.uses(features::ACTIVATIONS) && gearing.slot < self.settings.activations)
+            })
+    }
+
+    fn shapes_are_sound(&self) -> bool {
+        let convex = features::CONVEX | features::TERRAIN | features::SDF;
+        self.geoms.iter().all(|geom| {
+            self.has(ItemKind::Body, geom.body)
+                && geom.group < 8
+                && match geom.shape {
+                    ShapeKind::Mesh | ShapeKind::Sdf => self.has(ItemKind::Mesh, geom.asset),
+                    ShapeKind::HeightField => (geom.asset as usize) < self.terrains.len(),
+                    _ => true,
+                }
+        }) && self.terrains.iter().all(|terrain| {
+            let (samples, columns) = (terrain.heights.len(), terrain.columns as usize);
+            within(terrain.heights, self.heights)
+                && columns >= 2
+                && samples % columns == 0
+                && samples / columns >= 2
+        }) && self.meshes.iter().all(|mesh| {
+            let [x, y, z] = mesh.sdf_counts.map(u64::from);
+            let grid = x.min(y).min(z) >= 2 && (x * y).checked_mul(z) == Some(mesh.sdf_samples.len() as u64);
+            within(mesh.sdf_samples, self.sdf_samples)
+                && (grid || mesh.sdf_samples.is_empty())
+                && self.hull_edges.get(mesh.hull.range()).is_some_and(|hull| {
+                    self.feature_table(convex, hull, |edges| {
+                        let neighbours = self.hull_neighbours.get(edges.range());
+                        neighbours.is_some_and(|all| all.iter().all(|&vertex| (vertex as usize) < hull.len()))
+                    })
+                })
+                && within(mesh.ray_nodes, self.ray_nodes)
+        })
+    }
+
+    fn colliders_are_sound(&self) -> bool {
+        let dimension_fits = |dimension| {
+            matches!(dimension, 1 | 3) || matches!(dimension, 4 | 6) && self.uses(features::SPIN_FRICTION)
+        };
+        self.feature_table(features::CONTACTS, self.colliders, |collider| {
+            self.geoms.get(collider.geom as usize).is_some_and(|geom| {
+                let mesh = || &self.meshes[geom.asset as usize];
+                (geom.body, geom.shape) == (collider.body, collider.shape)
+                    && collider.tree == self.bodies[geom.body as usize].tree
+                    && dimension_fits(collider.dimension)
+                    && match geom.shape {
+                        ShapeKind::Mesh => !mesh().hull.is_empty(),
+                        ShapeKind::Sdf => !mesh().hull.is_empty() && !mesh().sdf_samples.is_empty(),
+                        _ => true,
+                    }
+            })
+        }) && self
+            .feature_table(features::CONTACTS, self.pair_dimensions, |&dimension| dimension_fits(dimension))
+            && self.feature_table(features::CONTACTS, self.candidates, |candidate| {
+                let [low, high] = candidate.colliders;
+                low < high
+                    && (high as usize) < self.colliders.len()
+                    && (candidate.pair == NONE || (candidate.pair as usize) < self.pair_dimensions.len())
+            })
+    }
+
+    fn sensors_are_sound(&self) -> bool {
+        let mut readings = 0;
+        self.feature_table(features::SENSORS, self.probes, |probe| {
+            let start =
+                core::mem::replace(&mut readings, probe.start.saturating_add(probe.kind.width() as u32));
+            start == probe.start
+                && probe.kind.accepts(probe.item_kind)
+                && self.has(probe.item_kind, probe.item)
+                && (probe.item_kind != ItemKind::Joint
+                    || self.joint_is(probe.item, |kind| probe.kind.suits(kind)))
+                && (probe.kind != SensorKind::Rangefinder || self.uses(features::RANGEFINDERS))
+                && (probe.reference == NONE
+                    || SensorKind::FramePos.accepts(probe.reference_kind)
+                        && self.has(probe.reference_kind, probe.reference))
+        }) && readings == self.settings.readings
+    }
+}

@@ -1,0 +1,188 @@
+//! Sensors, with the meanings that MuJoCo gives them, and seeded noise.
+
+mod frame;
+mod noise;
+mod range;
+mod wrench;
+
+use self::frame::Attached;
+use crate::World;
+use crate::constraint::{Cause, Scene, limit_gaps};
+use crate::dynamics::gather;
+use crate::math::{Force, Mask, Motion, Quat, Real, Scalar, Vec3};
+use crate::memory::Arena;
+use crate::model::links::{Drivetrain, Probe, TargetKind};
+use crate::model::numbers::Sensor;
+use crate::model::{ItemKind, Model, NONE, SensorKind, features};
+
+pub(crate) struct Sensors<'a, S> {
+    pub(crate) readings: &'a mut [S],
+    /// Each body's acceleration.
+    accelerations: &'a mut [Motion<S>],
+    /// What each body's joints must exert on it, net, about its reference point.
+    loads: &'a mut [Force<S>],
+}
+
+impl<'a, S: Real> Sensors<'a, S> {
+    pub(crate) fn carve<const F: u32>(model: &Model<'_, S, F>, arena: &mut Arena<'a>) -> Self {
+        use SensorKind::*;
+        let bodies_for = |kinds: &[SensorKind]| {
+            if model.probes.iter().any(|probe| kinds.contains(&probe.kind)) { model.bodies.len() } else { 0 }
+        };
+        Self {
+            readings: arena.zeroed(model.settings.readings as usize),
+            accelerations: arena.zeroed(bodies_for(&[
+                Accelerometer,
+                FrameLinAcc,
+                FrameAngAcc,
+                Force,
+                Torque,
+            ])),
+            loads: arena.take(bodies_for(&[Force, Torque])),
+        }
+    }
+}
+
+impl<S: Real> World<'_, S> {
+    /// Takes every reading, once the acceleration is known.
+    #[inline(always)]
+    pub(crate) fn sense<const F: u32>(&mut self, model: &Model<'_, S, F>) {
+        if model.uses(features::SENSORS) && model.settings.flags.sensor {
+            self.read_all(model);
+        }
+    }
+
+    fn read_all<const F: u32>(&mut self, model: &Model<'_, S, F>) {
+        self.find_accelerations(model);
+        self.find_loads(model);
+        for (probe, sensor) in model.probes.iter().zip(model.sensors) {
+            let (start, values) = (probe.start as usize, self.read(model, probe));
+            for (axis, &value) in values.iter().enumerate().take(probe.kind.width()) {
+                self.sensors.readings[start + axis] = self.distort(probe, sensor, axis, value) + S::ZERO;
+            }
+        }
+    }
+
+    /// What an ideal sensor reads, padded to four numbers.
+    fn read<const F: u32>(&self, model: &Model<'_, S, F>, probe: &Probe) -> [S; 4] {
+        use SensorKind::*;
+        let (item, state) = (probe.item as usize, &self.state);
+        let single = |value: S| [value; 4];
+        let vector = |value: Vec3<S>| [value.x, value.y, value.z, S::ZERO];
+        let joint = || &model.joints[item];
+        match probe.kind {
+            JointPos => single(state.qpos[joint().qpos as usize]),
+            JointVel => single(state.qvel[joint().dof as usize]),
+            JointActuatorFrc => single(self.actuation.force[joint().dof as usize]),
+            BallQuat => Quat::read(&state.qpos[joint().qpos as usize..]).into(),
+            BallAngVel => vector(Vec3::read(&state.qvel[joint().dof as usize..])),
+            TendonPos => single(self.tendons.lengths[item]),
+            TendonVel => single(self.tendons.rates[item]),
+            TendonActuatorFrc => {
+                let pulling = model.gearings.iter().zip(&*self.actuation.outputs);
+                let own = pulling.filter(|(gearing, _)| {
+                    gearing.kind == Drivetrain::Tendon && gearing.target == probe.item
+                });
+                single(own.fold(S::ZERO, |sum, (_, output)| sum + output.force))
+            }
+            JointLimitPos | TendonLimitPos => single(self.read_limit(model, probe)[0]),
+            JointLimitVel | TendonLimitVel => single(self.read_limit(model, probe)[1]),
+            JointLimitFrc | TendonLimitFrc => single(self.read_limit(model, probe)[2]),
+            ActuatorPos => single(self.actuation.outputs[item].length),
+            ActuatorVel => single(self.actuation.outputs[item].velocity),
+            ActuatorFrc => single(self.actuation.outputs[item].force),
+            SubtreeCom => vector(self.dynamics.subtree(model, probe.item).centre),
+            SubtreeLinVel => vector(self.dynamics.subtree(model, probe.item).velocity),
+            SubtreeAngMom => vector(self.dynamics.subtree(model, probe.item).angular_momentum),
+            Clock => single(S::of(self.steps as f64) * model.options.timestep),
+            Touch => single(self.read_touch(model, probe.item)),
+            Rangefinder => single(self.read_range(model, probe.item)),
+            FrameQuat => self.relative(model, probe).pose.orientation.into(),
+            FramePos => vector(self.relative(model, probe).pose.position),
+            FrameXAxis => vector(self.relative(model, probe).pose.orientation.rotate(Vec3::X)),
+            FrameYAxis => vector(self.relative(model, probe).pose.orientation.rotate(Vec3::Y)),
+            FrameZAxis => vector(self.relative(model, probe).pose.orientation.rotate(Vec3::Z)),
+            FrameLinVel => vector(self.relative(model, probe).velocity.linear()),
+            FrameAngVel => vector(self.relative(model, probe).velocity.angular()),
+            FrameLinAcc => vector(self.felt_acceleration(model, &self.attached(model, probe)).linear()),
+            FrameAngAcc => vector(self.felt_acceleration(model, &self.attached(model, probe)).angular()),
+            Accelerometer | Velocimeter | Gyro | Magnetometer | Force | Torque => {
+                let site = self.attached(model, probe);
+                vector(site.pose.orientation.inverse().rotate(match probe.kind {
+                    Accelerometer => self.felt_acceleration(model, &site).linear(),
+                    Velocimeter => site.velocity.linear(),
+                    Gyro => site.velocity.angular(),
+                    Magnetometer => model.options.magnetic.into(),
+                    Force => self.joint_wrench(model, &site).linear(),
+                    _ => self.joint_wrench(model, &site).angular(),
+                }))
+            }
+        }
+    }
+
+    fn attached<const F: u32>(&self, model: &Model<'_, S, F>, probe: &Probe) -> Attached<S> {
+        Attached::new(model, &self.dynamics, probe.item_kind, probe.item)
+    }
+
+    fn relative<const F: u32>(&self, model: &Model<'_, S, F>, probe: &Probe) -> Attached<S> {
+        let own = self.attached(model, probe);
+        if probe.reference == NONE {
+            own
+        } else {
+            own.seen_from(&Attached::new(model, &self.dynamics, probe.reference_kind, probe.reference))
+        }
+    }
+
+    /// The violation, rate and force of a limit, at its lower end if both act, and zero if neither does.
+    fn read_limit<const F: u32>(&self, model: &Model<'_, S, F>, probe: &Probe) -> [S; 3] {
+        let kind = if probe.item_kind == ItemKind::Tendon { TargetKind::Tendon } else { TargetKind::Joint };
+        let Some(index) = model.limit_of(kind, probe.item).filter(|_| model.settings.flags.limit) else {
+            return [S::ZERO; 3];
+        };
+        let scene = Scene {
+            dynamics: &self.dynamics,
+            tendons: &self.tendons,
+            qpos: self.state.qpos,
+            qvel: self.state.qvel,
+        };
+        let gaps = limit_gaps(model, &scene, index);
+        let ((dofs, row), [low, high]) = (gaps.row(model, &scene, index), gaps.gaps);
+        let rate = gather(dofs, row, scene.qvel);
+        let either = |lower: S, upper: S| S::select(low.less(S::ZERO), lower, upper.only(high.less(S::ZERO)));
+        let blocks = self
+            .constraints
+            .blocks
+            .iter()
+            .filter(|block| (block.cause, block.source as usize) == (Cause::Limit, index));
+        let mut forces = blocks.map(|block| self.constraints.rows[block.row as usize].force);
+        let first = forces.next().unwrap_or(S::ZERO);
+        [either(low, high), either(rate, -rate), either(first, forces.next().unwrap_or(first))]
+    }
+
+    /// Adds a sensor's bias and noise to one of its numbers, rounds it, and holds it to the cutoff.
+    fn distort(&self, probe: &Probe, sensor: &Sensor<S>, axis: usize, ideal: S) -> S {
+        let mut value = ideal + sensor.bias.get(axis).copied().unwrap_or(S::ZERO);
+        if sensor.noise.greater(S::ZERO).any() {
+            let mut draw = S::ZERO;
+            for lane in 0..S::LANES {
+                let seed = self.seed.wrapping_add(lane as u64);
+                draw.set_lane(
+                    lane,
+                    Scalar::from_f32(noise::gaussian(seed, self.steps, probe.start + axis as u32)),
+                );
+            }
+            value += sensor.noise * draw;
+        }
+        let stepped = sensor.resolution.greater(S::ZERO);
+        if stepped.any() {
+            value = S::select(stepped, (value / sensor.resolution).rounded() * sensor.resolution, value);
+        }
+        // MuJoCo cuts off lengths and forces, but not the parts of a direction or a rotation.
+        use SensorKind::*;
+        if !matches!(probe.kind, BallQuat | FrameQuat | FrameXAxis | FrameYAxis | FrameZAxis) {
+            value =
+                S::select(sensor.cutoff.greater(S::ZERO), value.clip(-sensor.cutoff, sensor.cutoff), value);
+        }
+        if probe.kind == Rangefinder { S::select(ideal.less(S::ZERO), ideal, value) } else { value }
+    }
+}

@@ -1,0 +1,83 @@
+//! Sensors of force: what a body's parent exerts on it, and the normal force of contacts in a zone.
+
+use super::frame::Attached;
+use crate::World;
+use crate::constraint::equality_wrenches;
+use crate::math::{Force, Mask, Real, Vec3};
+use crate::model::{Model, SiteId, features};
+use crate::ray::shape_distance;
+
+impl<S: Real> World<'_, S> {
+    /// Newton-Euler for each body, less all that pushes it from outside the tree.
+    pub(super) fn find_loads<const F: u32>(&mut self, model: &Model<'_, S, F>) {
+        let (dynamics, loads) = (&self.dynamics, core::mem::take(&mut self.sensors.loads));
+        if !loads.is_empty() {
+            for (body, load) in loads.iter_mut().enumerate() {
+                let applied = self.state.body_forces[body].about(-dynamics.centre(model, body as u32));
+                *load = dynamics.effort(
+                    model,
+                    body,
+                    &dynamics.inertia_of(model, body),
+                    &self.sensors.accelerations[body],
+                ) - applied;
+            }
+            for contact in self.contacts(model) {
+                for (geom, sign) in contact.geoms.into_iter().zip([S::ONE, -S::ONE]) {
+                    let body = model.geoms[geom.index()].body;
+                    loads[body as usize] +=
+                        contact.wrench.about(-dynamics.offset(model, body, contact.position)) * sign;
+                }
+            }
+            for block in self.constraints.blocks.iter().filter(|_| model.uses(features::EQUALITIES)) {
+                for (body, wrench) in
+                    equality_wrenches(model, dynamics, block, &self.constraints.rows).into_iter().flatten()
+                {
+                    loads[body as usize] -= wrench;
+                }
+            }
+        }
+        self.sensors.loads = loads;
+    }
+
+    /// What the parent of a site's body exerts on that body's subtree, about the site, in the world's axes.
+    pub(super) fn joint_wrench<const F: u32>(&self, model: &Model<'_, S, F>, site: &Attached<S>) -> Force<S> {
+        (site.body.max(1)..model.bodies[site.body as usize].subtree_end).fold(Force::ZERO, |sum, body| {
+            sum + self.sensors.loads[body as usize].about(self.dynamics.offset(
+                model,
+                body,
+                site.pose.position,
+            ))
+        })
+    }
+
+    /// The normal forces of the contacts whose ray, along the normal and away from the body, meets the site.
+    pub(super) fn read_touch<const F: u32>(&self, model: &Model<'_, S, F>, site: u32) -> S {
+        let (zone, size) = (&model.sites[site as usize], Vec3::from(model.site_shapes[site as usize].size));
+        let (frame, mut sum) = (self.dynamics.site_pose(model, SiteId(site)).to_frame(), S::ZERO);
+        for (index, link) in self.collision.contacts.links.iter().enumerate() {
+            let Some(side) =
+                link.colliders.iter().rposition(|&own| model.colliders[own as usize].body == zone.body)
+            else {
+                continue;
+            };
+            let contact = self.contact(model, index);
+            let (origin, outward) = (
+                frame.untransform(contact.position),
+                if side == 0 { contact.normal } else { -contact.normal },
+            );
+            let (direction, mut force) =
+                (frame.unrotate(outward), contact.wrench.linear().dot(contact.normal));
+            let pressing = force.greater(S::ZERO);
+            for lane in 0..S::LANES {
+                if !pressing.lane(lane)
+                    || shape_distance(zone.shape, size.lane(lane), origin.lane(lane), direction.lane(lane))
+                        .is_none()
+                {
+                    force.set_lane(lane, Real::ZERO);
+                }
+            }
+            sum += force;
+        }
+        sum
+    }
+}

@@ -1,0 +1,200 @@
+//! The integrators. Each plans the next velocity without touching the state, which changes only if that is sound.
+
+use super::step::is_sound;
+use super::{Report, StepError, World};
+use crate::dynamics::integrate::{advance, advance_activations, commit, correct_rates};
+use crate::math::{Mask, Real};
+use crate::memory::Arena;
+use crate::model::{Integrator, Model, features};
+
+/// What a step will do to the state.
+pub(super) struct Increment<'a, S> {
+    /// The mean acceleration over the step.
+    acceleration: &'a mut [S],
+    /// For RK4: the sums of the stages' velocities and activation rates, and the latest stage's velocity.
+    travel: &'a mut [S],
+    act_rates: &'a mut [S],
+    rates: &'a mut [S],
+    /// For RK4: where the stages' `qpos`, `qvel`, `act` and warm start go, and the first acceleration.
+    stage: [&'a mut [S]; 4],
+    first: &'a mut [S],
+}
+
+impl<'a, S: Real> Increment<'a, S> {
+    pub(super) fn carve<const F: u32>(model: &Model<'_, S, F>, arena: &mut Arena<'a>) -> Self {
+        let acceleration = arena.zeroed(model.nv());
+        let mut staged = |count: usize| arena.take(if model.uses(features::RK4) { count } else { 0 });
+        Self {
+            acceleration,
+            travel: staged(model.nv()),
+            act_rates: staged(model.na()),
+            rates: staged(model.nv()),
+            stage: [model.nq(), model.nv(), model.na(), model.nv()].map(&mut staged),
+            first: staged(model.nv()),
+        }
+    }
+}
+
+#[inline(always)]
+fn add_scaled<S: Real>(sum: &mut [S], values: &[S], scale: S) {
+    for (sum, &value) in sum.iter_mut().zip(values) {
+        *sum += value * scale;
+    }
+}
+
+impl<S: Real> World<'_, S> {
+    /// One step of semi-implicit Euler, with the damping that the integrator takes implicitly.
+    pub(super) fn plan_euler<const F: u32>(&mut self, model: &Model<'_, S, F>) {
+        let Self { state, dynamics, tendons, actuation, forces, sleep, increment, .. } = self;
+        let (pattern, flags, step) = (model.pattern(), &model.settings.flags, model.options.timestep);
+        let (fast, result) =
+            (model.settings.integrator == Integrator::ImplicitFast, &mut *increment.acceleration);
+        stage!(S, {
+            for tree in sleep.yielding(model) {
+                let dofs = model.trees[tree].dofs.range();
+                result[dofs.clone()].copy_from_slice(&forces.inertial[dofs.clone()]);
+                let damped = if fast || flags.euler_damping {
+                    dynamics.damp_joints(model, tree)
+                } else {
+                    S::Mask::NONE
+                };
+                if !fast {
+                    if damped.any() {
+                        pattern.factor(dofs.clone(), dynamics.factor);
+                        pattern.solve(dofs.clone(), dynamics.factor, result);
+                    }
+                    dofs.for_each(|dof| {
+                        result[dof] = S::select(damped, result[dof], forces.acceleration[dof])
+                    });
+                    continue;
+                }
+                if model.uses(features::FLUID) && (flags.spring || flags.damper) {
+                    dynamics.damp_fluid(model, tree, actuation.moment);
+                }
+                for dof in dofs.filter(|_| model.uses(features::DRIVES)) {
+                    // The spring is taken at the position that the new velocity leads to.
+                    let [kp, kv] = forces.gains[dof];
+                    dynamics.factor[pattern.diagonal(dof)] += step * (kv + step * kp);
+                    result[dof] -= step * kp * state.qvel[dof];
+                }
+            }
+        });
+        if fast {
+            dynamics.damp_transmissions(model, tendons, actuation, state.qpos);
+            for tree in sleep.yielding(model) {
+                if model.links(features::QUATERNIONS) && model.trees[tree].lone {
+                    dynamics.solve_lone(model, tree, result);
+                } else {
+                    pattern.factor(model.trees[tree].dofs.range(), dynamics.factor);
+                    pattern.solve(model.trees[tree].dofs.range(), dynamics.factor, result);
+                }
+            }
+        }
+    }
+
+    /// The three later stages of RK4, on a copy of the state.
+    pub(super) fn plan_runge_kutta<const F: u32>(&mut self, model: &Model<'_, S, F>) -> Report {
+        let (step, mut report) = (model.options.timestep, Report::default());
+        let plan = &mut self.increment;
+        plan.first.copy_from_slice(self.forces.acceleration);
+        plan.rates.copy_from_slice(self.state.qvel);
+        [&mut plan.acceleration, &mut plan.travel, &mut plan.act_rates]
+            .into_iter()
+            .for_each(|sum| sum.fill(S::ZERO));
+        self.add_stage(S::of(1.0 / 6.0));
+        for (time, weight) in [(step * S::HALF, 1.0 / 3.0), (step * S::HALF, 1.0 / 3.0), (step, 1.0 / 6.0)] {
+            let [qpos, qvel, act, warm_start] = &mut self.increment.stage;
+            stage!(S, {
+                qpos.copy_from_slice(self.state.qpos);
+                for tree in self.sleep.awake.iter().map(|&tree| &model.trees[tree as usize]) {
+                    advance(
+                        model,
+                        &model.joints[tree.joints.range()],
+                        qpos,
+                        self.increment.rates,
+                        time,
+                        S::Mask::ALL,
+                    );
+                }
+                for (staged, start, rates) in [
+                    (qvel, &self.state.qvel, &self.forces.acceleration),
+                    (act, &self.state.act, &self.actuation.rates),
+                ] {
+                    staged.copy_from_slice(start);
+                    add_scaled(staged, rates, time);
+                }
+                warm_start.copy_from_slice(self.forces.acceleration);
+            });
+            self.swap_stage();
+            report = report.worst(self.accelerate(model));
+            self.swap_stage();
+            let plan = &mut self.increment;
+            if model.uses(features::QUATERNIONS) {
+                correct_rates(model.joints, plan.rates, time, plan.stage[1]);
+            }
+            plan.rates.copy_from_slice(plan.stage[1]);
+            self.add_stage(S::of(weight));
+        }
+        // The last stage's acceleration is the next step's warm start, and the first stage's is reported.
+        self.increment.first.swap_with_slice(self.forces.acceleration);
+        report
+    }
+
+    fn swap_stage(&mut self) {
+        let state =
+            [&mut self.state.qpos, &mut self.state.qvel, &mut self.state.act, &mut self.state.warm_start];
+        state
+            .into_iter()
+            .zip(&mut self.increment.stage)
+            .for_each(|(own, staged)| core::mem::swap(own, staged));
+    }
+
+    fn add_stage(&mut self, weight: S) {
+        stage!(S, {
+            add_scaled(self.increment.acceleration, self.forces.acceleration, weight);
+            add_scaled(self.increment.travel, self.increment.rates, weight);
+            add_scaled(self.increment.act_rates, self.actuation.rates, weight);
+        });
+    }
+
+    /// Applies the plan, in the lanes where it is sound.
+    pub(super) fn commit<const F: u32>(&mut self, model: &Model<'_, S, F>) -> Result<(), StepError> {
+        let Self { state, forces, actuation, sleep, increment, failed, .. } = self;
+        let (step, staged, mut outcome) = (model.options.timestep, model.uses(features::RK4), Ok(()));
+        let (warm_start, act_rates) = if staged {
+            (&*increment.first, &*increment.act_rates)
+        } else {
+            (&*forces.acceleration, &*actuation.rates)
+        };
+        stage!(S, {
+            for dof in sleep.yielding(model).flat_map(|tree| model.trees[tree].dofs.range()) {
+                let bad = !(is_sound(forces.acceleration[dof])
+                    & is_sound(state.qvel[dof] + step * increment.acceleration[dof]));
+                if bad.any() {
+                    (*failed, outcome) = (*failed | bad, outcome.and(Err(StepError::Diverged(dof as u32))));
+                }
+            }
+            if failed.all() {
+                return;
+            }
+            for tree in sleep.awake.iter().map(|&tree| &model.trees[tree as usize]) {
+                for dof in tree.dofs.range() {
+                    state.qvel[dof] = commit(
+                        !*failed,
+                        state.qvel[dof] + step * increment.acceleration[dof],
+                        state.qvel[dof],
+                    );
+                    state.warm_start[dof] = commit(!*failed, warm_start[dof], state.warm_start[dof]);
+                }
+                let travel = if staged { &*increment.travel } else { &*state.qvel };
+                advance(model, &model.joints[tree.joints.range()], state.qpos, travel, step, !*failed);
+            }
+            if model.uses(features::ACTIVATIONS) && model.settings.flags.actuation {
+                sleep.seen.copy_from(state, super::Part::Act.bit());
+                advance_activations(model, state.act, act_rates, !*failed);
+            }
+            self.steps += 1;
+        });
+        outcome
+    }
+}

@@ -1,0 +1,277 @@
+//! Hibernation. An island that rests for some steps is put to sleep, and no stage visits it until it wakes.
+//!
+//! Its trees are linked in a ring, so they wake together: when an awake tree touches one, when the user writes
+//! to one, or when an avatar or mocap body that one leans on moves.
+
+use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
+
+use super::state::State;
+use super::{Part, World, coupled_trees, tendon_tree};
+use crate::math::{Mask, Real, Vec3};
+use crate::memory::{Arena, List};
+use crate::model::links::Drivetrain;
+use crate::model::{BodyId, Model, NONE, features};
+
+/// Stands for more than one support.
+const SEVERAL: u32 = NONE - 1;
+
+#[derive(Clone, Copy, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[repr(C)]
+pub(super) struct Rest {
+    /// For how many steps it has been under the thresholds.
+    pub(super) calm: u32,
+    /// The next tree of its sleeping island. It is `NONE` for an awake tree.
+    pub(super) ring: u32,
+    /// The posed tree that it leans on, if any.
+    pub(super) support: u32,
+}
+
+const AWAKE: Rest = Rest { calm: 0, ring: NONE, support: NONE };
+
+pub(super) struct Sleep<'a, S> {
+    /// In ascending order.
+    pub(super) awake: List<'a, u32>,
+    pub(super) rests: &'a mut [Rest],
+    /// What each part of the state was before the user was handed it. It is empty without hibernation.
+    pub(super) seen: State<'a, S>,
+    pub(super) gravity: [S; 3],
+    /// Whether `awake` is out of date.
+    stale: bool,
+}
+
+impl<'a, S: Real> Sleep<'a, S> {
+    pub(super) fn carve<const F: u32>(model: &Model<'_, S, F>, arena: &mut Arena<'a>) -> Self {
+        Self {
+            awake: List::new(arena.take(model.trees.len())),
+            rests: arena.take(model.trees.len()),
+            seen: State::carve(model, model.uses(features::SLEEP), arena),
+            gravity: model.options.gravity,
+            stale: true,
+        }
+    }
+
+    pub(super) fn restart<const F: u32>(&mut self, model: &Model<'_, S, F>) {
+        self.rests.fill(AWAKE);
+        self.gravity = model.options.gravity;
+        self.list_awake();
+    }
+
+    pub(super) fn list_awake(&mut self) {
+        self.awake.clear();
+        (0..)
+            .zip(self.rests.iter())
+            .filter(|(_, rest)| rest.ring == NONE)
+            .for_each(|(tree, _)| self.awake.push(tree));
+        self.stale = false;
+    }
+
+    /// Static bodies are never awake.
+    #[inline(always)]
+    pub(super) fn is_awake(&self, tree: u32) -> bool {
+        self.rests.get(tree as usize).is_some_and(|rest| rest.ring == NONE)
+    }
+
+    /// Whether a degree of freedom is awake.
+    #[inline(always)]
+    pub(super) fn stirs<const F: u32>(&self, model: &Model<'_, S, F>, dof: u32) -> bool {
+        !model.uses(features::SLEEP) || self.is_awake(model.tree_of_dof(dof) as u32)
+    }
+
+    /// The awake trees that forces move.
+    #[inline(always)]
+    pub(super) fn yielding<const F: u32>(&self, model: &Model<'_, S, F>) -> impl Iterator<Item = usize> {
+        self.awake.iter().map(|&tree| tree as usize).filter(|&tree| !model.trees[tree].posed)
+    }
+
+    fn wake_island(&mut self, mut tree: u32) {
+        while let Some(rest) = self.rests.get_mut(tree as usize).filter(|rest| rest.ring != NONE) {
+            (tree, self.stale) = (core::mem::replace(rest, AWAKE).ring, true);
+        }
+    }
+
+    /// Wakes a tree with all that depends on it, and has it start to count its calm steps again.
+    fn rouse<const F: u32>(&mut self, model: &Model<'_, S, F>, tree: u32) {
+        let Some(links) = model.trees.get(tree as usize) else { return };
+        if links.posed && !self.is_awake(tree) {
+            for other in 0..self.rests.len() {
+                if [tree, SEVERAL].contains(&self.rests[other].support) {
+                    self.wake_island(other as u32);
+                }
+            }
+        }
+        self.wake_island(tree);
+        self.rests[tree as usize].calm = 0;
+    }
+}
+
+impl<S: Real> World<'_, S> {
+    /// Whether a body is hibernating. A static body is not.
+    pub fn is_asleep<const F: u32>(&self, model: &Model<'_, S, F>, body: BodyId) -> bool {
+        self.sleep.rests.get(model.bodies[body.index()].tree as usize).is_some_and(|rest| rest.ring != NONE)
+    }
+
+    /// Wakes every island. Only a table that is swapped in the model needs this: writes to the state, and a
+    /// change of gravity, wake what they concern.
+    pub fn wake_all(&mut self) {
+        self.sleep.rests.fill(AWAKE);
+        self.sleep.list_awake();
+    }
+
+    pub(super) fn wake_disturbed<const F: u32>(&mut self, model: &Model<'_, S, F>) {
+        let before = core::mem::replace(&mut self.sleep.gravity, model.options.gravity);
+        if !(Vec3::from(before) - model.options.gravity.into()).length_squared().equals(S::ZERO).all() {
+            self.wake_all();
+        }
+        let touched = self.touched;
+        for &part in Part::ALL.iter().filter(|part| touched & part.bit() != 0) {
+            self.wake_changed(model, part);
+        }
+        if self.sleep.stale {
+            self.sleep.list_awake();
+        }
+    }
+
+    /// Rouses the trees whose numbers in one part differ from what they were.
+    fn wake_changed<const F: u32>(&mut self, model: &Model<'_, S, F>, part: Part) {
+        let tree_of = |body: u32| model.bodies[body as usize].tree;
+        let actuated = |actuator: Option<usize>| {
+            actuator.map(|index| &model.gearings[index]).map_or(NONE, |gearing| match gearing.kind {
+                Drivetrain::Tendon => tendon_tree(model, gearing.target),
+                Drivetrain::Site | Drivetrain::Rotor => tree_of(model.sites[gearing.target as usize].body),
+                _ => tree_of(model.joints[gearing.target as usize].body),
+            })
+        };
+        for (index, &number) in self.state.part(part).iter().enumerate() {
+            if number.equals(self.sleep.seen.part(part)[index]).all() {
+                continue;
+            }
+            let tree = match part {
+                Part::Qpos => tree_of(
+                    model.joints[model.joints.partition_point(|joint| joint.qpos as usize <= index) - 1].body,
+                ),
+                Part::Qvel | Part::WarmStart | Part::Applied => tree_of(model.dof_bodies[index]),
+                Part::Drives => tree_of(model.dof_bodies[index / 7]),
+                Part::Ctrl => actuated(Some(index)),
+                Part::Act => {
+                    actuated(model.gearings.iter().position(|gearing| gearing.slot as usize == index))
+                }
+                Part::Mocap => model
+                    .bodies
+                    .iter()
+                    .find(|body| body.mocap as usize == index / 7)
+                    .map_or(NONE, |body| body.tree),
+                Part::BodyForces => model.bodies[index / 6].tree,
+                Part::Equalities => {
+                    let [first, second] = coupled_trees(model, index);
+                    self.sleep.rouse(model, first);
+                    second
+                }
+            };
+            self.sleep.rouse(model, tree);
+        }
+    }
+
+    /// The two trees of each contact, and of each active equality.
+    fn for_each_link<const F: u32>(
+        &mut self,
+        model: &Model<'_, S, F>,
+        mut visit: impl FnMut(&mut Sleep<'_, S>, u32, u32),
+    ) {
+        let touching = self
+            .collision
+            .contacts
+            .links
+            .iter()
+            .map(|link| link.colliders.map(|index| model.colliders[index as usize].tree));
+        let active = |&index: &usize| {
+            model.settings.flags.equality && !self.state.equalities[index].equals(S::ZERO).all()
+        };
+        for [first, second] in
+            touching.chain((0..model.couplings.len()).filter(active).map(|index| coupled_trees(model, index)))
+        {
+            visit(&mut self.sleep, first, second);
+            visit(&mut self.sleep, second, first);
+        }
+    }
+
+    /// Wakes the islands that an awake tree touches, and tells whether there were any.
+    pub(super) fn wake_touched<const F: u32>(&mut self, model: &Model<'_, S, F>) -> bool {
+        self.for_each_link(model, |sleep, own, other| {
+            if sleep.is_awake(own) && model.trees.get(other as usize).is_some_and(|tree| !tree.posed) {
+                sleep.wake_island(other);
+            }
+        });
+        let woke = self.sleep.stale;
+        if woke {
+            self.sleep.list_awake();
+        }
+        woke
+    }
+
+    /// Counts another calm step for the trees that had one, and puts the islands that are ready to sleep.
+    pub(super) fn settle<const F: u32>(&mut self, model: &Model<'_, S, F>) {
+        for index in 0..self.sleep.awake.len() {
+            let tree = self.sleep.awake[index] as usize;
+            let calm =
+                if self.is_calm(model, tree) { self.sleep.rests[tree].calm.saturating_add(1) } else { 0 };
+            self.sleep.rests[tree] = Rest { calm, ..AWAKE };
+        }
+        self.for_each_link(model, |sleep, own, other| {
+            if sleep.is_awake(own)
+                && own != other
+                && model.trees.get(other as usize).is_some_and(|tree| tree.posed)
+            {
+                let (moving, rest) = (sleep.is_awake(other), &mut sleep.rests[own as usize]);
+                rest.support = if [NONE, other].contains(&rest.support) { other } else { SEVERAL };
+                rest.calm = if moving { 0 } else { rest.calm };
+            }
+        });
+        if model.uses(features::ACTIVATIONS) && model.settings.flags.actuation {
+            self.wake_changed(model, Part::Act);
+        }
+        for index in 0..self.sleep.awake.len() {
+            let root = self.sleep.awake[index];
+            let ready = |tree: usize| self.sleep.rests[tree].calm >= model.settings.sleep_steps.max(1);
+            if self.islands.trees(root).next().is_some() && self.islands.trees(root).all(ready) {
+                self.put_to_sleep(model, root);
+            }
+        }
+        if self.sleep.stale {
+            self.sleep.list_awake();
+        }
+    }
+
+    fn is_calm<const F: u32>(&self, model: &Model<'_, S, F>, tree: usize) -> bool {
+        let (tree, options) = (&model.trees[tree], &model.options);
+        let speed = if tree.posed { S::ZERO } else { options.sleep_speed };
+        let still = tree.dofs.range().all(|dof| {
+            let under = |value: S, bound: S| (value.abs() * model.dof_reaches[dof]).at_most(bound).all();
+            under(self.state.qvel[dof], speed)
+                && under(self.forces.acceleration[dof], options.sleep_acceleration)
+                && self.state.applied_forces[dof].equals(S::ZERO).all()
+        });
+        let mut pushes =
+            self.state.body_forces[tree.bodies.range()].iter().flat_map(|wrench| wrench.to_array());
+        still && !tree.never_sleeps && (!self.pushed || pushes.all(|part| part.equals(S::ZERO).all()))
+    }
+
+    fn put_to_sleep<const F: u32>(&mut self, model: &Model<'_, S, F>, root: u32) {
+        let mut last = root;
+        for tree in self.islands.trees(root) {
+            (self.sleep.rests[last as usize].ring, self.sleep.rests[tree].ring, last) =
+                (tree as u32, root, tree as u32);
+        }
+        self.sleep.rests[last as usize].ring = root;
+        loop {
+            for values in [&mut self.state.qvel, &mut self.state.warm_start, &mut self.forces.acceleration] {
+                values[model.trees[last as usize].dofs.range()].fill(S::ZERO);
+            }
+            self.place(model, last as usize);
+            last = self.sleep.rests[last as usize].ring;
+            if self.sleep.rests[last as usize].ring == root {
+                break;
+            }
+        }
+        self.sleep.stale = true;
+    }
+}

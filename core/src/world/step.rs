@@ -1,0 +1,305 @@
+//! The pipeline of a step.
+
+use super::{Part, World, coupled_trees};
+use crate::constraint::{Outcome, Problem, Scene};
+use crate::dynamics::{add_gravity_compensation, drive_tree, passive_tree};
+use crate::math::{Force, Mask, Real};
+use crate::model::{Integrator, Model, features};
+
+/// No input, velocity or acceleration of a sound simulation is this large.
+const LARGEST: f64 = 1e10;
+
+/// What a step or a forward pass did. With lanes, counts are over all of them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
+pub struct Report {
+    /// The contacts that were kept.
+    pub contacts: u32,
+    /// The shallowest contacts, which were left out because there were more than the model's cap.
+    pub dropped_contacts: u32,
+    /// The rows of the constraint problem.
+    pub rows: u32,
+    /// The solver's iterations, on the island that took most.
+    pub iterations: u32,
+    /// Whether a solve ran out of iterations before it met its tolerance.
+    pub unfinished: bool,
+    /// The trees that are not hibernating.
+    pub awake_trees: u32,
+}
+
+impl Report {
+    fn count(&mut self, outcome: Outcome) {
+        self.iterations = self.iterations.max(outcome.iterations);
+        self.unfinished |= outcome.unfinished;
+    }
+
+    /// The larger of each count: a high-water mark.
+    #[must_use]
+    pub fn worst(self, other: Self) -> Self {
+        Self {
+            contacts: self.contacts.max(other.contacts),
+            dropped_contacts: self.dropped_contacts.max(other.dropped_contacts),
+            rows: self.rows.max(other.rows),
+            iterations: self.iterations.max(other.iterations),
+            unfinished: self.unfinished | other.unfinished,
+            awake_trees: self.awake_trees.max(other.awake_trees),
+        }
+    }
+}
+
+/// Why a step was not taken. The state is as it was.
+///
+/// With lanes, only those of [`World::failed`] are as they were, and the others have advanced.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
+pub enum StepError {
+    /// A number of the state is not finite, or is above 1e10.
+    #[error("{}[{index}] is not finite, or is above 1e10", part.name())]
+    BadInput {
+        /// Where the number is.
+        part: Part,
+        /// Its index among that part's plain numbers.
+        index: usize,
+    },
+    /// The acceleration or the next velocity of this degree of freedom is not finite, or is above 1e10.
+    #[error("the simulation diverged at degree of freedom {0}: try a shorter time step, or softer gains")]
+    Diverged(u32),
+    /// The model is not the world's, or its caps have changed.
+    #[error("the world was made for another model, or for other caps")]
+    OtherModel,
+}
+
+/// The lanes in which a number is finite and of a sane size.
+#[inline(always)]
+pub(super) fn is_sound<S: Real>(number: S) -> S::Mask {
+    number.abs().at_most(S::of(LARGEST))
+}
+
+impl<S: Real> World<'_, S> {
+    /// Advances the state by one time step. Its work is bounded by the model's caps on contacts and iterations.
+    ///
+    /// Afterwards, poses, contacts and forces are those of the state before the step, or under RK4 of its last
+    /// stage. Readings and [`qacc`](Self::qacc) are always those of the state before.
+    ///
+    /// # Errors
+    /// If an input is not finite or the step diverges. The state is then as it was.
+    pub fn step<const F: u32>(&mut self, model: &Model<'_, S, F>) -> Result<Report, StepError> {
+        let input = self.admit(model)?;
+        let mut report = self.accelerate(model);
+        self.sense(model);
+        if model.links(features::RK4) && model.settings.integrator == Integrator::Rk4 {
+            report = report.worst(self.plan_runge_kutta(model));
+        } else {
+            self.plan_euler(model);
+        }
+        let output = self.commit(model);
+        if model.uses(features::SLEEP) && output.is_ok() {
+            self.settle(model);
+        }
+        input.map_or(output, Err).map(|()| report)
+    }
+
+    /// Computes poses, contacts, forces, the acceleration and the readings of the present state, and leaves the
+    /// state as it is. Later steps have the same bits with and without this call.
+    ///
+    /// # Errors
+    /// If an input or the acceleration is not finite.
+    #[doc(alias = "mj_forward")]
+    pub fn forward<const F: u32>(&mut self, model: &Model<'_, S, F>) -> Result<Report, StepError> {
+        let input = self.admit(model)?;
+        let report = self.accelerate(model);
+        self.sense(model);
+        let unsound = self.forces.acceleration.iter().position(|&value| !is_sound(value).all());
+        input.or(unsound.map(|dof| StepError::Diverged(dof as u32))).map_or(Ok(report), Err)
+    }
+
+    /// From the state to its acceleration.
+    pub(super) fn accelerate<const F: u32>(&mut self, model: &Model<'_, S, F>) -> Report {
+        for index in 0..self.sleep.awake.len() {
+            self.place(model, self.sleep.awake[index] as usize);
+        }
+        self.find_contacts(model);
+        self.find_inertia(model);
+        self.find_forces(model);
+        self.assemble_constraints(model);
+        self.solve(model)
+    }
+
+    /// Checks what the user wrote, and wakes what it concerns. It fails if no lane can go on, and otherwise
+    /// gives what is wrong with any that cannot.
+    fn admit<const F: u32>(&mut self, model: &Model<'_, S, F>) -> Result<Option<StepError>, StepError> {
+        if self.identity != model.identity() {
+            return Err(StepError::OtherModel);
+        }
+        let mut error = None;
+        self.failed = S::Mask::NONE;
+        stage!(S, {
+            for &part in Part::ALL.iter().filter(|part| self.touched & part.bit() != 0) {
+                for (index, &number) in self.state.part(part).iter().enumerate() {
+                    // A drive's range may be infinite.
+                    let bad = if part == Part::Drives && index % 7 >= 5 {
+                        !number.equals(number)
+                    } else {
+                        !is_sound(number)
+                    };
+                    if bad.any() {
+                        (self.failed, error) =
+                            (self.failed | bad, error.or(Some(StepError::BadInput { part, index })));
+                    }
+                }
+            }
+        });
+        if let Some(error) = error.filter(|_| self.failed.all()) {
+            return Err(error);
+        }
+        if self.touched & Part::BodyForces.bit() != 0 {
+            self.pushed = self.state.part(Part::BodyForces).iter().any(|part| !part.equals(S::ZERO).all());
+        }
+        if model.uses(features::SLEEP) {
+            self.wake_disturbed(model);
+        }
+        if error.is_none() {
+            self.touched = 0;
+        }
+        Ok(error)
+    }
+
+    /// Forward kinematics of one tree, and of its geoms.
+    pub(super) fn place<const F: u32>(&mut self, model: &Model<'_, S, F>, tree: usize) {
+        self.dynamics.place_tree(model, tree, self.state.qpos, self.state.mocap);
+        self.dynamics.move_tree(model, tree, self.state.qvel);
+        if model.links(features::CONTACTS) && model.settings.flags.contact {
+            self.collision.place(model, &self.dynamics, model.trees[tree].colliders.range());
+        }
+    }
+
+    /// A sleeper that is touched wakes with its island, whose own contacts are then wanted too.
+    fn find_contacts<const F: u32>(&mut self, model: &Model<'_, S, F>) {
+        loop {
+            if model.links(features::CONTACTS) && model.settings.flags.contact {
+                self.collision.collide(model, &self.sleep.awake, |tree| self.sleep.is_awake(tree));
+            } else {
+                self.collision.contacts.clear();
+            }
+            if !model.uses(features::SLEEP) || !self.wake_touched(model) {
+                break;
+            }
+        }
+    }
+
+    /// The bias force and the mass matrix.
+    fn find_inertia<const F: u32>(&mut self, model: &Model<'_, S, F>) {
+        for tree in self.sleep.yielding(model) {
+            self.dynamics.bias_tree(model, tree, self.forces.bias);
+            self.dynamics.assemble_mass(model, tree);
+        }
+    }
+
+    /// Springs, dampers, actuators and what the user applies.
+    fn find_forces<const F: u32>(&mut self, model: &Model<'_, S, F>) {
+        let Self { state, dynamics, tendons, actuation, forces, sleep, .. } = self;
+        let (qpos, qvel) = (&*state.qpos, &*state.qvel);
+        actuation.force.fill(S::ZERO);
+        for tree in sleep.yielding(model) {
+            passive_tree(model, dynamics, tree, [qpos, qvel], forces.passive);
+            add_gravity_compensation(model, dynamics, tree, forces.passive, actuation.force);
+            if model.uses(features::DRIVES) && model.settings.flags.actuation {
+                drive_tree(model, tree, state.drives, [qpos, qvel], actuation.force, forces.gains);
+            }
+        }
+        if model.uses(features::TENDONS) {
+            tendons.measure(model, dynamics, qpos, qvel);
+            tendons.add_passive(model, forces.passive, |dof| sleep.stirs(model, dof));
+        }
+        if model.settings.flags.actuation {
+            actuation.add_actuators(model, dynamics, tendons, [qpos, qvel, state.act, state.ctrl]);
+        }
+        stage!(S, {
+            actuation.bound(model);
+            for tree in sleep.yielding(model).map(|tree| &model.trees[tree]) {
+                for dof in tree.dofs.range() {
+                    forces.smooth[dof] = (forces.passive[dof] - forces.bias[dof])
+                        + (actuation.force[dof] + state.applied_forces[dof]);
+                }
+                for body in (tree.bodies.start..tree.bodies.end).filter(|_| self.pushed) {
+                    let wrench: &Force<S> = &state.body_forces[body as usize];
+                    dynamics.apply(model, body, &wrench.about(-dynamics.centre(model, body)), forces.smooth);
+                }
+            }
+        });
+    }
+
+    fn assemble_constraints<const F: u32>(&mut self, model: &Model<'_, S, F>) {
+        let Self { state, dynamics, tendons, constraints, sleep, collision, .. } = self;
+        let (scene, flags) =
+            (Scene { dynamics, tendons, qpos: state.qpos, qvel: state.qvel }, &model.settings.flags);
+        constraints.clear();
+        if model.links(features::EQUALITIES) && flags.equality {
+            for (index, &active) in state.equalities.iter().enumerate() {
+                if !model.uses(features::SLEEP)
+                    || coupled_trees(model, index).iter().any(|&tree| sleep.is_awake(tree))
+                {
+                    constraints.add_equality(model, &scene, index, !active.equals(S::ZERO));
+                }
+            }
+        }
+        if model.links(features::LIMITS) && flags.friction_loss {
+            constraints.add_frictions(model, &scene, |dof| sleep.stirs(model, dof));
+        }
+        if model.links(features::LIMITS) && flags.limit {
+            constraints.add_limits(model, &scene, |dof| sleep.stirs(model, dof));
+        }
+        if model.links(features::CONTACTS) {
+            constraints.add_contacts(model, dynamics, &mut collision.contacts);
+        }
+    }
+
+    /// The acceleration of each island, or of the whole model if it has none.
+    fn solve<const F: u32>(&mut self, model: &Model<'_, S, F>) -> Report {
+        let Self { state, dynamics, forces, constraints, solver, islands, sleep, collision, .. } = self;
+        let mut report = Report {
+            contacts: collision.contacts.len() as u32,
+            dropped_contacts: collision.contacts.dropped,
+            rows: constraints.rows.len() as u32,
+            awake_trees: sleep.awake.len() as u32,
+            ..Report::default()
+        };
+        let constrained = model.links(features::CONSTRAINED) && report.rows > 0;
+        let apart = model.uses(features::ISLANDS);
+        if apart {
+            islands.find(model, &sleep.awake, constraints);
+        }
+        for tree in sleep.yielding(model) {
+            let dofs = model.trees[tree].dofs.range();
+            if !constrained || apart && islands.is_free(tree as u32) {
+                dynamics.factor_tree(model, tree);
+                forces.inertial[dofs.clone()].copy_from_slice(&forces.smooth[dofs.clone()]);
+                forces.acceleration[dofs.clone()].copy_from_slice(&forces.smooth[dofs.clone()]);
+                model.pattern().solve(dofs, dynamics.factor, forces.acceleration);
+            } else if model.settings.flags.warm_start {
+                forces.acceleration[dofs.clone()].copy_from_slice(&state.warm_start[dofs]);
+            } else {
+                forces.acceleration[dofs].fill(S::ZERO);
+            }
+        }
+        if constrained && apart {
+            for &root in sleep.awake.iter() {
+                let results = [&mut *forces.acceleration, &mut *forces.inertial];
+                report.count(islands.solve(
+                    model,
+                    root,
+                    solver,
+                    constraints,
+                    [dynamics.mass, forces.smooth],
+                    results,
+                ));
+            }
+        } else if constrained {
+            let problem = Problem::whole(model.pattern(), dynamics.mass, forces.smooth, constraints);
+            report.count(solver.solve(model, problem, forces.acceleration, forces.inertial));
+        }
+        report
+    }
+}
