@@ -89,16 +89,27 @@ impl<'a> Slabs<'a> {
         }
     }
 
-    /// Narrows `entry..=exit` to one box's slab, unless that leaves nothing.
     #[inline(always)]
-    fn clip(&self, slot: usize, (entry, exit): (Key, Key)) -> Option<(Key, Key)> {
-        let exit = exit.min(key(f32::from(self.exit_planes[slot]) * self.step + self.exit_base));
-        if exit < entry {
-            return None;
-        }
-        let entry = entry.max(key(f32::from(self.entry_planes[slot]) * self.step + self.entry_base));
-        (entry <= exit).then_some((entry, exit))
+    fn enter(&self, slot: usize) -> Key {
+        key(f32::from(self.entry_planes[slot]) * self.step + self.entry_base)
     }
+
+    #[inline(always)]
+    fn leave(&self, slot: usize) -> Key {
+        key(f32::from(self.exit_planes[slot]) * self.step + self.exit_base)
+    }
+}
+
+/// Where a ray enters a box, if it meets it. Most boxes are ruled out after two or three planes.
+#[inline(always)]
+fn entry([x, y, z]: &[Slabs; 3], slot: usize, span: Span) -> Option<Key> {
+    let leave_x = Some(x.leave(slot)).filter(|&leave| leave >= span.entry)?;
+    let leave_y = Some(y.leave(slot)).filter(|&leave| leave >= span.entry)?;
+    let enter_x = Some(x.enter(slot)).filter(|&enter| enter <= leave_y)?;
+    let enter_y = Some(y.enter(slot)).filter(|&enter| enter <= leave_x)?;
+    let entry = span.entry.max(enter_x).max(enter_y);
+    let leave_z = Some(z.leave(slot)).filter(|&leave| leave >= entry)?;
+    Some(entry.max(z.enter(slot))).filter(|&entry| entry <= leave_x.min(leave_y).min(leave_z).min(span.limit))
 }
 
 /// Whether three numbers are all above zero or all below it.
@@ -110,14 +121,23 @@ fn on_one_side(a: f32, b: f32, c: f32) -> bool {
 /// How far along the major axis the ray meets a triangle of sheared vertices.
 #[inline(always)]
 fn depth(a: [f32; 3], b: [f32; 3], c: [f32; 3]) -> Option<f32> {
+    let edge = |p: [f32; 3], q: [f32; 3]| p[0] * q[1] - p[1] * q[0];
+    let (u, v) = (edge(b, c), edge(c, a));
+    // The products are only a short cut: most triangles fail on them, and none that passes below.
+    if u * v < 0.0 {
+        return None;
+    }
+    let w = edge(a, b);
+    if u * w < 0.0 {
+ return None; }
+    // Adding zero clears the sign of a negative zero.
+    let (i, j, k) = (key(u + 0.0), key(v + 0.0), key(w + 0.0));
+    if ((i | j | k) < 0) == (i.max(j).max(k) > 0) {
+        return None;
+    }
     // An edge function that rounds to zero counts as inside. This keeps that from making a hit of a
     // triangle seen edge-on, off to one side of the ray.
     if on_one_side(a[0], b[0], c[0]) || on_one_side(a[1], b[1], c[1]) {
-        return None;
-    }
-    let edge = |p: [f32; 3], q: [f32; 3]| p[0] * q[1] - p[1] * q[0];
-    let (u, v, w) = (edge(b, c), edge(c, a), edge(a, b));
-    if (u < 0.0 || v < 0.0 || w < 0.0) == (u > 0.0 || v > 0.0 || w > 0.0) {
         return None;
     }
     Some(((u * a[2] + v * b[2]) + w * c[2]) / ((u + v) + w))
@@ -136,7 +156,7 @@ impl Format for Float {
         f32::from_bits(key as u32)
     }
 
-    #[inline]
+    #[inline(always)]
     fn prepare(self, ray: &Ray, to_grid: &Transform) -> Option<FloatRay> {
         let ([x, y, z], direction) = (to_grid.point(ray.origin()), to_grid.vector(ray.direction()));
         let origin = [round_to_cell(x), round_to_cell(y), round_to_cell(z)];
@@ -165,16 +185,22 @@ impl Format for Float {
 
     #[inline(always)]
     fn boxes(self, ray: &FloatRay, boxes: &Boxes, span: Span) -> BoxHits {
-        let (x, y, z) = (Slabs::new(ray, boxes, 0), Slabs::new(ray, boxes, 1), Slabs::new(ray, boxes, 2));
         let mut hits = BoxHits { mask: 0, entries: [0; 8] };
+        self.for_each_box(ray, boxes, span, |slot, entry| {
+            hits.mask |= 1 << slot;
+            hits.entries[slot] = entry;
+        });
+        hits
+    }
+
+    #[inline(always)]
+    fn for_each_box(self, ray: &FloatRay, boxes: &Boxes, span: Span, mut visit: impl FnMut(usize, Key)) {
+        let slabs = [Slabs::new(ray, boxes, 0), Slabs::new(ray, boxes, 1), Slabs::new(ray, boxes, 2)];
         for slot in 0..boxes.count() {
-            let inside = x.clip(slot, (span.entry, span.limit));
-            if let Some((entry, _)) = inside.and_then(|s| y.clip(slot, s)).and_then(|s| z.clip(slot, s)) {
-                hits.mask |= 1 << slot;
-                hits.entries[slot] = entry;
+            if let Some(entry) = entry(&slabs, slot, span) {
+                visit(slot, entry);
             }
         }
-        hits
     }
 
     #[inline(always)]

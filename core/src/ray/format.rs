@@ -62,11 +62,26 @@ pub trait Format: Copy {
     /// The distance of a code.
     fn distance(self, key: Key) -> f32;
 
+    /// Runs the walk of a mesh as a function of its own, so that firmware holds one copy of it.
+    /// A vector format turns on its instructions here.
+    #[inline(never)]
+    fn apart<R>(self, walk: impl FnOnce() -> R) -> R {
+        walk()
+    }
+
     /// Takes a ray onto a tree's grid. `None` if it is out of the format's range there: a miss.
     fn prepare(self, ray: &Ray, to_grid: &Transform) -> Option<Self::Ray>;
 
     /// Tests a ray against the boxes of an inner or a procedural node.
     fn boxes(self, ray: &Self::Ray, boxes: &Boxes, span: Span) -> BoxHits;
+
+    /// Visits the slot and entry of each box that [`Self::boxes`] finds met, by rising slot.
+    #[inline(always)]
+    fn for_each_box(self, ray: &Self::Ray, boxes: &Boxes, span: Span, mut visit: impl FnMut(usize, Key)) {
+        for (slot, entry) in self.boxes(ray, boxes, span).iter() {
+ visit(slot, entry);
+}
+    }
 
     /// Tests a ray against both faces of a leaf's triangles.
     fn triangles(self, ray: &Self::Ray, leaf: &Triangles, span: Span) -> Option<LaneHit>;

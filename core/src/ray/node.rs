@@ -273,8 +273,7 @@ impl Triangles {
     pub fn coordinate(&self, vertex: usize, axis: usize) -> u32 {
         // One word load that ends on the coordinate is cheaper than three byte loads.
         let start = 3 + 18 * axis + 3 * vertex;
-        let bytes = &self.as_bytes()[start..start + 4];
-        u32::from_le_bytes([bytes[0], bytes[1], bytes[2], bytes[3]]) >> 8
+        self.as_bytes()[start..].first_chunk().map_or(0, |&word| u32::from_le_bytes(word) >> 8)
     }
 
     /// One of the six vertices.

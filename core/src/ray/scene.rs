@@ -138,7 +138,6 @@ impl<'a> Scene<'a> {
         self.trace_float(ray, Goal::Any, shapes).is_some()
     }
 
-    #[inline(never)]
     fn trace_float(&self, ray: &Ray, goal: Goal, shapes: &impl Shapes) -> Option<Hit> {
         self.trace(Float, ray, goal, shapes).hit
     }
@@ -181,16 +180,29 @@ impl<'a> Scene<'a> {
         (distance <= ray.far()).then_some(Hit::new(distance, label.id, 0))
     }
 
-    /// The scene as one memory for an RTU: the mesh images, the top tree, and last the instance node
-    /// at which every ray starts. All roots index this sequence.
+    /// The scene as one memory for an RTU: [`Self::mesh_nodes`], [`Self::top_nodes`] and last
+    /// [`Self::entry`]. All roots index this sequence.
     pub fn flat_nodes(&self) -> impl Iterator<Item = Node> + use<'a> {
-        let meshes = self.meshes.nodes();
-        let root = if self.top.is_some() { meshes.len() as u32 } else { 1 };
-        let mut entry = Node::instance(root, self.to_grid, WHOLE);
-        if self.top.is_some_and(<[Node]>::is_empty) {
-            entry = Node::instance(0, self.to_grid, Label { mask: 0, ..WHOLE });
+        self.mesh_nodes().iter().chain(self.top_nodes()).copied().chain([self.entry()])
+    }
+
+    /// The mesh images, which never change.
+    pub fn mesh_nodes(&self) -> &'a [Node] {
+        self.meshes.nodes()
+    }
+
+    /// The top tree, which a refit rewrites. Empty for one mesh alone.
+    pub fn top_nodes(&self) -> &'a [Node] {
+        self.top.unwrap_or_default()
+    }
+
+    /// The instance node at which every ray starts. In an empty scene, no ray sees it.
+    pub fn entry(&self) -> Node {
+        match self.top {
+            None => Node::instance(1, self.to_grid, WHOLE),
+            Some([]) => Node::instance(0, self.to_grid, Label { mask: 0, ..WHOLE }),
+            Some(_) => Node::instance(self.mesh_nodes().len() as u32, self.to_grid, WHOLE),
         }
-        meshes.iter().chain(self.top.unwrap_or_default()).copied().chain([entry])
     }
 
     /// The bytes of its nodes and tables.
@@ -223,9 +235,14 @@ impl<F: Format, S> Search<'_, F, S> {
 
     #[inline(always)]
     fn mesh(&mut self, to_grid: &Transform, root: u32, id: u32, span: Span) -> Key {
-        let (format, nodes) = (self.format, self.scene.meshes.nodes());
-        let Some(local) = format.prepare(self.ray, to_grid) else { return span.limit };
-        walk(format, &local, nodes, root, span, &mut MeshLeaves { search: self, local: &local, id })
+        self.format.apart(
+            #[inline(always)]
+            move || {
+                let (format, nodes) = (self.format, self.scene.meshes.nodes());
+                let Some(local) = format.prepare(self.ray, to_grid) else { return span.limit };
+                walk(format, &local, nodes, root, span, &mut MeshLeaves { search: self, local: &local, id })
+            },
+        )
     }
 }
 

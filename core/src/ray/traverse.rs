@@ -1,5 +1,7 @@
 //! The walk through one tree, nearest child first, on a fixed stack.
 
+use core::hint::select_unpredictable;
+
 use super::{Boxes, Format, Key, Node, NodeView, Span};
 
 /// The most inner nodes on a path through one tree. Builders keep to it and images are checked.
@@ -42,18 +44,16 @@ pub(crate) fn walk<F: Format>(
         leaves.count_node();
         match node.view() {
             NodeView::Inner(boxes) => {
-                let hits = format.boxes(ray, boxes, span);
-                let first = index + boxes.first();
-                let mut children =
-                    hits.iter().map(|(slot, entry)| Waiting { node: first + slot as u32, entry });
-                if let Some(mut nearest) = children.next() {
-                    let base = stack.len();
-                    for child in children {
-                        let is_nearer = child.entry < nearest.entry;
-                        let farther = core::hint::select_unpredictable(is_nearer, nearest, child);
-                        nearest = core::hint::select_unpredictable(is_nearer, child, nearest);
-                        wait(&mut stack, base, farther);
-                    }
+                let (first, base) = (index + boxes.first(), stack.len());
+                let mut nearest = None::<Waiting>;
+                format.for_each_box(ray, boxes, span, #[inline(always)] |slot, entry| {
+                    let child = Waiting { node: first + slot as u32, entry };
+                    let Some(other) = nearest.replace(child) else { return };
+                    let is_nearer = entry < other.entry;
+                    nearest = Some(select_unpredictable(is_nearer, child, other));
+                    wait(&mut stack, base, select_unpredictable(is_nearer, other, child));
+                });
+                if let Some(nearest) = nearest {
                     (index, span.entry) = (nearest.node, nearest.entry);
                     continue;
                 }
@@ -73,12 +73,12 @@ pub(crate) fn walk<F: Format>(
 
 /// Pushes a node, keeping the stack from `base` up sorted with the nearest on top.
 #[inline(always)]
-fn wait(stack: &mut heapless::Vec<Waiting, STACK>, base: usize, mut node: Waiting) {
-    for waiting in stack.iter_mut().skip(base) {
-        let (is_farther, other) = (node.entry > waiting.entry, *waiting);
-        *waiting = core::hint::select_unpredictable(is_farther, node, other);
-        node = core::hint::select_unpredictable(is_farther, other, node);
-    }
+fn wait(stack: &mut heapless::Vec<Waiting, STACK>, base: usize, node: Waiting) {
+    let mut place = stack.len();
     let pushed = stack.push(node);
     debug_assert!(pushed.is_ok(), "no tree is deeper than MAX_DEPTH");
+    while place > base && let Some([below, above]) = stack.get_mut(place - 1..=place) && below.entry < node.entry {
+        (*above, *below) = (*below, node);
+        place -= 1;
+    }
 }

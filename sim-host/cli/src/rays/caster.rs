@@ -7,10 +7,15 @@ use std::sync::Mutex;
 use fearless_simd::{Level, Simd, dispatch};
 use kinray_core::ray::{Goal, Hit, Ray, RayCaster, Scene, Shapes};
 
+use super::packet::{Packet, WIDTH};
 use super::vector::Vector;
 
 /// The rays that a thread takes at a time: about a millisecond's work.
 const CHUNK: usize = 4096;
+/// With fewer lanes at work in the average node, a packet is slower than its rays one by one.
+const MIN_LANES: u32 = 2;
+/// After such a packet, this many groups of rays go one by one.
+const PAUSE: u32 = 4;
 
 /// Casts rays through a scene in software, with the widest vector instructions that the CPU has.
 #[derive(Clone, Copy)]
@@ -45,6 +50,7 @@ impl<'a> Caster<'a> {
     }
 
     fn run(&self, rays: &[Ray], goal: Goal, hits: &mut [Option<Hit>]) {
+        assert_eq!(rays.len(), hits.len(), "each ray needs a place for its result");
         let chunks = Mutex::new(rays.chunks(CHUNK).zip(hits.chunks_mut(CHUNK)));
         let work = || {
             while let Some((rays, hits)) = chunks.lock().ok().and_then(|mut chunks| chunks.next()) {
@@ -61,8 +67,21 @@ impl<'a> Caster<'a> {
 
     #[inline(always)]
     fn run_chunk<S: Simd>(&self, simd: S, rays: &[Ray], goal: Goal, hits: &mut [Option<Hit>]) {
-        for (ray, hit) in rays.iter().zip(hits) {
-            *hit = self.scene.trace(Vector(simd), ray, goal, &self.shapes).hit;
+        let (entry, mut stack, mut pause) = (self.scene.entry(), Vec::new(), 0);
+        for (rays, hits) in rays.chunks(WIDTH).zip(hits.chunks_mut(WIDTH)) {
+            if pause > 0 {
+                pause -= 1;
+            } else if let (Some(rays), Some(hits)) = (rays.first_chunk(), hits.first_chunk_mut()) {
+                let mut packet = Packet::new(simd, &self.scene, &self.shapes, goal, rays);
+                if packet.cast(&entry, &mut stack, hits).is_some() {
+                    let (nodes, lanes) = packet.visits;
+                    pause = if lanes / MIN_LANES < nodes { PAUSE } else { 0 };
+                    continue;
+                }
+            }
+            for (ray, hit) in rays.iter().zip(hits) {
+                *hit = self.scene.trace(Vector(simd), ray, goal, &self.shapes).hit;
+            }
         }
     }
 }

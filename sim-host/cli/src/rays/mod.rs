@@ -5,6 +5,7 @@
 mod caster;
 mod file;
 mod mesh;
+mod packet;
 mod vector;
 
 pub use caster::Caster;

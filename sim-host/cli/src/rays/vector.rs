@@ -90,12 +90,25 @@ impl<S: Simd> Vector<S> {
         (enter.bitcast(), leave.bitcast())
     }
 
+    /// The lower or the upper planes of one axis.
+    #[inline(always)]
+    pub(super) fn planes(self, boxes: &Boxes, axis: usize, upper: bool) -> [f32; 8] {
+        let planes = u8x32::block_splat(self.block(boxes.planes()[axis].as_flattened(), 0));
+        self.widen(planes, u8x32::from_slice(self.0, &PLANES[usize::from(upper)])).to_array()
+    }
+
+    /// One coordinate of the six vertices.
+    #[inline(always)]
+    pub(super) fn coordinates(self, leaf: &Triangles, axis: usize) -> f32x8<S> {
+        let (bytes, start) = (leaf.as_bytes(), 4 + 18 * axis);
+        let row = self.block(bytes, start).combine(self.block(bytes, start + 2));
+        self.widen(row, COORDINATES.simd_into(self.0))
+    }
+
     /// The six vertices less the origin, along one of the ray's axes.
     #[inline(always)]
     fn relative(self, ray: &VectorRay<S>, leaf: &Triangles, axis: usize) -> f32x8<S> {
-        let (bytes, start) = (leaf.as_bytes(), 4 + 18 * usize::from(ray.order[axis].min(2)));
-        let row = self.block(bytes, start).combine(self.block(bytes, start + 2));
-        self.widen(row, COORDINATES.simd_into(self.0)) - ray.origin[axis]
+        self.coordinates(leaf, usize::from(ray.order[axis].min(2))) - ray.origin[axis]
     }
 
     /// The vertex at one corner of each triangle, in the low three bits of the first four lanes.
@@ -155,6 +168,11 @@ impl<S: Simd> Format for Vector<S> {
     #[inline(always)]
     fn distance(self, key: Key) -> f32 {
         Float.distance(key)
+    }
+
+    #[inline(always)]
+    fn apart<R>(self, walk: impl FnOnce() -> R) -> R {
+        self.0.vectorize(walk)
     }
 
     #[inline(always)]
@@ -242,7 +260,7 @@ impl<S: Simd> Format for Vector<S> {
 }
 
 /// The axes across, up and along a ray, for each major axis.
-static ORDERS: [[u8; 3]; 3] = [[1, 2, 0], [2, 0, 1], [0, 1, 2]];
+pub(super) static ORDERS: [[u8; 3]; 3] = [[1, 2, 0], [2, 0, 1], [0, 1, 2]];
 
 /// The same, as shuffles of four numbers.
 static TURNS: [[u8; 16]; 3] = {
