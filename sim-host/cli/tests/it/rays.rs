@@ -1,0 +1,151 @@
+//! The desktop's ray casting against the core's, and `kinray cast` against closed forms.
+
+use std::path::Path;
+use std::process::Command;
+
+use kinray::rays::{Caster, MeshImage, read_rays};
+use kinray_core::ShapeKind;
+use kinray_core::math::{Quat, Vec3};
+use kinray_core::ray::{GRID_BITS, Label, NoShapes, Object, Placement, Ray, RayCaster, Scene, Shapes, TopTree, shape_distance};
+use kinray_import::mesh::Mesh;
+use npyz::WriterBuilder;
+
+/// A repeatable number from -1 to 1.
+fn noise(index: usize) -> f32 {
+    let mixed = (index as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    ((mixed ^ mixed >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9) >> 40) as f32 / (1 << 23) as f32 - 1.0
+}
+
+fn point(index: usize) -> [f32; 3] {
+    [0, 1, 2].map(|axis| noise(3 * index + axis))
+}
+
+/// Terraces from -1 to 1, with every seventh triangle twice over so that hits tie.
+fn terraces() -> MeshImage {
+    let height = |i: u32, j: u32| (4.0 * (f64::from(i) * 0.3).sin() * (f64::from(j) * 0.2).cos()).round() / 16.0;
+    let vertices = (0..33 * 33).map(|n| [f64::from(n / 33) / 16.0 - 1.0, f64::from(n % 33) / 16.0 - 1.0, height(n / 33, n % 33)]);
+    let cells = (0..32 * 33).filter(|n| n % 33 < 32);
+    let mut triangles: Vec<_> = cells.flat_map(|n| [[n, n + 33, n + 34], [n, n + 34, n + 1]]).collect();
+    triangles.extend(triangles.clone().into_iter().step_by(7));
+    MeshImage::build(&Mesh { vertices: vertices.collect(), triangles }, GRID_BITS).unwrap()
+}
+
+/// Cameras, lattices that run through vertices and along edges, and rays of no pattern.
+fn rays() -> Vec<Ray> {
+    let place = |n: usize| [(n % 96) as f32 / 32.0 - 1.5, (n / 96) as f32 / 32.0 - 1.5];
+    let mut rays = Vec::new();
+    for eye in [[0.0, 0.0, 2.0], [3.0, 0.5, 1.0], [0.25, -900.0, 300.0], [0.0, 0.0, 3e7]] {
+        let toward = |[x, y]: [f32; 2]| (Vec3::new(x, y, 0.0) - eye.into()).normalized().into();
+        rays.extend((0..96 * 96).map(|n| Ray::new(eye, toward(place(n))).unwrap()));
+    }
+    rays.extend((0..96 * 96).map(place).map(|[x, y]| Ray::new([x, y, 0.125], [-0.0, 0.0, -1.0]).unwrap()));
+    rays.extend((0..96 * 96).map(place).map(|[y, z]| Ray::new([-2.0, y, z / 4.0], [1.0, -0.0, 1e-9]).unwrap()));
+    rays.extend((0..20_003).map(|n| Ray::new(point(2 * n), point(2 * n + 1)).unwrap()));
+    let vary = |(n, ray): (usize, Ray)| match n % 11 {
+        0 => ray.within(1.0 + noise(n), 2.5 + noise(n + 1)),
+        1 => ray.masked(n as u32 % 4),
+        2 => ray.ignoring(n as u32 % 3),
+        _ => ray,
+    };
+    rays.into_iter().enumerate().map(vary).collect()
+}
+
+fn assert_same_bits(scene: Scene, shapes: &(impl Shapes + Sync)) {
+    let rays = rays();
+    let want: Vec<_> = rays.iter().map(|ray| scene.closest(ray, shapes)).collect();
+    assert!(want.iter().flatten().count() > rays.len() / 5);
+    for threads in [1, 3] {
+        let mut caster = Caster::new(scene, shapes).threads(threads.try_into().unwrap());
+        let (mut hits, mut blocked) = (vec![None; rays.len()], vec![false; rays.len()]);
+        caster.cast(&rays, &mut hits).unwrap();
+        caster.test(&rays, &mut blocked).unwrap();
+        for (index, want) in want.iter().enumerate() {
+            // Printing tells zero from negative zero, and reads back exactly.
+            assert_eq!(format!("{:?}", hits[index]), format!("{want:?}"), "{:?}", rays[index]);
+            assert_eq!(blocked[index], want.is_some());
+        }
+    }
+}
+
+#[test]
+fn vectors_packets_and_threads_give_the_scalar_bits_on_a_mesh() {
+    assert_same_bits(terraces().tree().scene(), &NoShapes);
+}
+
+struct Balls;
+
+impl Shapes for Balls {
+    fn distance(&self, id: u32, ray: &Ray) -> Option<f32> {
+        let origin = Vec3::from(ray.origin()) - point(id as usize / 4).into();
+        shape_distance(ShapeKind::Sphere, [0.2; 3].into(), origin, ray.direction().into())
+    }
+}
+
+#[test]
+fn vectors_packets_and_threads_give_the_scalar_bits_on_two_levels() {
+    let (image, mut buffer) = (terraces(), vec![0; TopTree::buffer_bytes(20, 20)]);
+    let object = |id| Object { label: Label { id, mask: 1 + id % 3, owner: id % 3 }, mesh: (id % 2 == 0).then_some(0) };
+    let mut tree = TopTree::new(&mut buffer, image.tree().as_set(), (0..40).map(object)).unwrap();
+    // Objects come in coincident pairs.
+    let place = |id: u32| {
+        let turn = Quat::from_rotation_vector(Vec3::from(point(id as usize / 4 + 50)) * (id / 8) as f32);
+        let axes = [[1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, 1.0]].map(|axis| turn.rotate(axis.into()).into());
+        Placement { position: point(id as usize / 4), axes, bounds: [[-0.2; 3], [0.2; 3]] }
+    };
+    tree.rebuild(place).unwrap();
+    assert_same_bits(tree.scene(), &Balls);
+}
+
+fn write_array<T: npyz::AutoSerialize + Copy>(path: &Path, shape: &[u64], order: npyz::Order, numbers: &[T]) {
+    let options = npyz::WriteOptions::new().default_dtype().shape(shape).order(order);
+    let mut array = options.writer(std::fs::File::create(path).unwrap()).begin_nd().unwrap();
+    array.extend(numbers.iter().copied()).unwrap();
+    array.finish().unwrap();
+}
+
+#[test]
+fn arrays_of_either_width_and_order_read_as_the_table_does() {
+    let folder = tempfile::tempdir().unwrap();
+    let (table, array) = (folder.path().join("rays.csv"), folder.path().join("rays.NPY"));
+    std::fs::write(&table, "\u{feff}X;Y;Z;DX;DY;DZ\r\n1;2;3;0;0;-2\r\n\r\n4;5;6;3;4;0\r\n").unwrap();
+    let want = read_rays(&table).unwrap();
+    assert_eq!(want[1], Ray::new([4.0, 5.0, 6.0], [0.6, 0.8, 0.0]).unwrap());
+    write_array(&array, &[2, 6], npyz::Order::C, &[1, 2, 3, 0, 0, -2, 4, 5, 6, 3, 4, 0].map(|n| n as f32));
+    assert_eq!(read_rays(&array).unwrap(), want);
+    write_array(&array, &[2, 6], npyz::Order::Fortran, &[1, 4, 2, 5, 3, 6, 0, 3, 0, 4, -2, 0].map(f64::from));
+    assert_eq!(read_rays(&array).unwrap(), want);
+
+    let assert_says = |path: &Path, cause: &str| {
+        let message = read_rays(path).unwrap_err().to_string();
+        assert!(message.contains(cause), "{message}");
+    };
+    let bytes = std::fs::read(&array).unwrap();
+    std::fs::write(&array, &bytes[..bytes.len() - 3]).unwrap();
+    assert_says(&array, "cut short");
+    write_array(&array, &[2, 3], npyz::Order::C, &[0.0; 6]);
+    assert_says(&array, "N×6");
+    write_array(&array, &[1, 6], npyz::Order::C, &[1; 6]);
+    assert_says(&array, "float32 or float64");
+    std::fs::write(&table, "x,y,z,dx,dy,dz\n0,0,0,1,0,0\n0,0,0,0,0,0\n").unwrap();
+    assert_says(&table, "rays.csv:3: the ray's direction");
+}
+
+#[test]
+fn cast_writes_a_table_an_array_and_statistics() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = |name: &str| folder.path().join(name);
+    std::fs::write(path("square.obj"), "v 0 0 1\nv 1 0 1\nv 1 1 1\nv 0 1 1\nf 1 2 3\nf 1 3 4\n").unwrap();
+    std::fs::write(path("rays.csv"), "0.75,0.25,3,0,0,-1\n0.25,0.75,0,0,0,5\n2,2,0,0,0,1\n").unwrap();
+    let cast = |flags: &[&str]| {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_kinray"));
+        let output = command.current_dir(&folder).args(["cast", "square.obj", "--rays", "rays.csv"]).args(flags).output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap()
+    };
+    assert_eq!(cast(&[]), "distance,geom,triangle,nx,ny,nz\n2,0,0,0,0,1\n1,0,1,0,0,1\ninf,-1,-1,0,0,0\n");
+    cast(&["--out", "hits.npy", "--stats", "stats.json"]);
+    let array = npyz::NpyFile::new(std::fs::File::open(path("hits.npy")).unwrap()).unwrap();
+    assert_eq!(array.into_vec::<f32>().unwrap(), [2.0, 1.0, f32::INFINITY]);
+    let stats: serde_json::Value = serde_json::from_slice(&std::fs::read(path("stats.json")).unwrap()).unwrap();
+    assert_eq!(["rays", "hits", "bytes"].map(|key| stats[key].as_u64().unwrap()), [3, 2, 192]);
+}
