@@ -107,9 +107,9 @@ fn entry([x, y, z]: &[Slabs; 3], slot: usize, span: Span) -> Option<Key> {
     let leave_y = Some(y.leave(slot)).filter(|&leave| leave >= span.entry)?;
     let enter_x = Some(x.enter(slot)).filter(|&enter| enter <= leave_y)?;
     let enter_y = Some(y.enter(slot)).filter(|&enter| enter <= leave_x)?;
-    let entry = span.entry.max(enter_x).max(enter_y);
-    let leave_z = Some(z.leave(slot)).filter(|&leave| leave >= entry)?;
-    Some(entry.max(z.enter(slot))).filter(|&entry| entry <= leave_x.min(leave_y).min(leave_z).min(span.limit))
+    let leave_z = Some(z.leave(slot)).filter(|&leave| leave >= enter_x && leave >= enter_y)?;
+    let entry = span.entry.max(enter_x).max(enter_y).max(z.enter(slot));
+    (entry <= leave_x && entry <= leave_y && entry <= leave_z && entry <= span.limit).then_some(entry)
 }
 
 /// Whether three numbers are all above zero or all below it.
@@ -196,7 +196,7 @@ impl Format for Float {
     #[inline(always)]
     fn for_each_box(self, ray: &FloatRay, boxes: &Boxes, span: Span, mut visit: impl FnMut(usize, Key)) {
         let slabs = [Slabs::new(ray, boxes, 0), Slabs::new(ray, boxes, 1), Slabs::new(ray, boxes, 2)];
-        for slot in 0..boxes.count() {
+        for slot in (0..boxes.count()).rev() {
             if let Some(entry) = entry(&slabs, slot, span) {
                 visit(slot, entry);
             }

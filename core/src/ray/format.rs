@@ -75,7 +75,7 @@ pub trait Format: Copy {
     /// Tests a ray against the boxes of an inner or a procedural node.
     fn boxes(self, ray: &Self::Ray, boxes: &Boxes, span: Span) -> BoxHits;
 
-    /// Visits the slot and entry of each box that [`Self::boxes`] finds met, by rising slot.
+    /// Visits the slot and entry of each box that [`Self::boxes`] finds met, in any order.
     #[inline(always)]
     fn for_each_box(self, ray: &Self::Ray, boxes: &Boxes, span: Span, mut visit: impl FnMut(usize, Key)) {
         for (slot, entry) in self.boxes(ray, boxes, span).iter() {
