@@ -123,16 +123,12 @@ fn on_one_side(a: f32, b: f32, c: f32) -> bool {
 fn depth(a: [f32; 3], b: [f32; 3], c: [f32; 3]) -> Option<f32> {
     let edge = |p: [f32; 3], q: [f32; 3]| p[0] * q[1] - p[1] * q[0];
     let (u, v) = (edge(b, c), edge(c, a));
-    // The products are only a short cut: most triangles fail on them, and none that passes below.
+    // An edge function is zero or above 2⁻⁷⁴, so the product of two keeps its sign.
     if u * v < 0.0 {
         return None;
     }
     let w = edge(a, b);
-    if u * w < 0.0 {
- return None; }
-    // Adding zero clears the sign of a negative zero.
-    let (i, j, k) = (key(u + 0.0), key(v + 0.0), key(w + 0.0));
-    if ((i | j | k) < 0) == (i.max(j).max(k) > 0) {
+    if u * w < 0.0 || v * w < 0.0 || (u + v) + w == 0.0 {
         return None;
     }
     // An edge function that rounds to zero counts as inside. This keeps that from making a hit of a

@@ -79,8 +79,8 @@ pub trait Format: Copy {
     #[inline(always)]
     fn for_each_box(self, ray: &Self::Ray, boxes: &Boxes, span: Span, mut visit: impl FnMut(usize, Key)) {
         for (slot, entry) in self.boxes(ray, boxes, span).iter() {
- visit(slot, entry);
-}
+            visit(slot, entry);
+        }
     }
 
     /// Tests a ray against both faces of a leaf's triangles.

@@ -142,6 +142,11 @@ impl<'a> MeshTree<'a> {
         self.image.as_bytes()
     }
 
+    /// The image as 64-byte lines, as a model stores it.
+    pub fn as_nodes(&self) -> &'a [Node] {
+        self.image
+    }
+
     /// The nodes, the root first.
     pub fn nodes(&self) -> &'a [Node] {
         &self.image[1..][..self.header().nodes as usize]

@@ -12,7 +12,7 @@ mod node;
 mod query;
 mod scene;
 mod shapes;
-mod storage;
+pub(crate) mod storage;
 mod terrain;
 mod top;
 mod traverse;

@@ -1,5 +1,6 @@
 //! Casting a ray through both levels of a scene.
 
+use super::query::largest;
 use super::top::Slot;
 use super::traverse::{DONE, Leaves, walk};
 use super::{Float, Format, Key, Label, MeshSet, MeshTree, Node, NodeView, Ray, Span, Transform};
@@ -117,7 +118,9 @@ impl<'a> MeshTree<'a> {
     /// The normal, in the mesh's frame, and the number of a hit's primitive.
     pub fn surface(&self, primitive: u32) -> Option<Surface> {
         let [a, b, c] = self.triangle(primitive)?.map(Vec3::from);
-        let normal = (b - a).normalized().cross((c - a).normalized()).normalized();
+        // Dividing by the largest component keeps tiny triangles in range, and axes exact.
+        let shrink = |vector: Vec3<f32>| vector.map(|part| part / f32::from_bits(largest(vector.into()).max(1)));
+        let normal = shrink(shrink(b - a).cross(shrink(c - a))).normalized();
         Some(Surface { normal: normal.into(), triangle: self.triangle_number(primitive) })
     }
 

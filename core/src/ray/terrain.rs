@@ -9,7 +9,7 @@ use crate::math::{Scalar, Vec3};
 /// A grid of heights on a solid base. Each cell is split from its lowest x and y to its highest.
 #[derive(Clone, Copy, Debug)]
 pub struct Terrain<'a, S> {
-    samples: &'a [S],
+    samples: &'a [f32],
     /// The number of cells along x and along y.
     cells: [usize; 2],
     size: Vec3<S>,
@@ -29,7 +29,7 @@ impl<'a, S: Scalar> Terrain<'a, S> {
     /// `samples` holds rows of rising y, each of `columns` heights from 0 to 1. `size` is the half-sizes
     /// in x and y and the height of a sample of 1; the base reaches `base` below zero.
     /// `None` unless there are two or more whole rows of two or more samples.
-    pub fn new(samples: &'a [S], columns: usize, size: Vec3<S>, base: S) -> Option<Self> {
+    pub fn new(samples: &'a [f32], columns: usize, size: Vec3<S>, base: S) -> Option<Self> {
         let rows = samples.len().checked_div(columns)?;
         (rows >= 2 && columns >= 2 && rows * columns == samples.len()).then(|| Self {
             samples,
@@ -56,7 +56,7 @@ impl<'a, S: Scalar> Terrain<'a, S> {
             (cell as usize, place - number(cell))
         });
         let height = |right: usize, up: usize| {
-            self.samples[(row + up) * (self.cells[0] + 1) + column + right] * self.size.z
+            S::from_f32(self.samples[(row + up) * (self.cells[0] + 1) + column + right]) * self.size.z
         };
         let (first, last) = (height(0, 0), height(1, 1));
         let rise = if u > v {

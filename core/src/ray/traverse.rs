@@ -46,13 +46,19 @@ pub(crate) fn walk<F: Format>(
             NodeView::Inner(boxes) => {
                 let (first, base) = (index + boxes.first(), stack.len());
                 let mut nearest = None::<Waiting>;
-                format.for_each_box(ray, boxes, span, #[inline(always)] |slot, entry| {
-                    let child = Waiting { node: first + slot as u32, entry };
-                    let Some(other) = nearest.replace(child) else { return };
-                    let is_nearer = entry < other.entry;
-                    nearest = Some(select_unpredictable(is_nearer, child, other));
-                    wait(&mut stack, base, select_unpredictable(is_nearer, other, child));
-                });
+                format.for_each_box(
+                    ray,
+                    boxes,
+                    span,
+                    #[inline(always)]
+                    |slot, entry| {
+                        let child = Waiting { node: first + slot as u32, entry };
+                        let Some(other) = nearest.replace(child) else { return };
+                        let is_nearer = entry < other.entry;
+                        nearest = Some(select_unpredictable(is_nearer, child, other));
+                        wait(&mut stack, base, select_unpredictable(is_nearer, other, child));
+                    },
+                );
                 if let Some(nearest) = nearest {
                     (index, span.entry) = (nearest.node, nearest.entry);
                     continue;
@@ -77,7 +83,10 @@ fn wait(stack: &mut heapless::Vec<Waiting, STACK>, base: usize, node: Waiting) {
     let mut place = stack.len();
     let pushed = stack.push(node);
     debug_assert!(pushed.is_ok(), "no tree is deeper than MAX_DEPTH");
-    while place > base && let Some([below, above]) = stack.get_mut(place - 1..=place) && below.entry < node.entry {
+    while place > base
+        && let Some([below, above]) = stack.get_mut(place - 1..=place)
+        && below.entry < node.entry
+    {
         (*above, *below) = (*below, node);
         place -= 1;
     }

@@ -79,14 +79,13 @@ fn a_plane_is_hit_from_above_and_within_its_size() {
 #[test]
 fn a_height_field_is_hit_as_its_triangles_are() {
     let random = &mut Random(11);
-    let samples: Vec<f64> =
-        (0..81).map(|_| (f64::from(random.next() as u32 % 11) / 8.0 - 0.125).clamp(0.0, 1.0)).collect();
+    let samples: Vec<f32> =
+        (0..81).map(|_| ((random.next() % 11) as f32 / 8.0 - 0.125).clamp(0.0, 1.0)).collect();
     let terrain = Terrain::new(&samples, 9, Vec3::new(1.0, 0.5, 0.5), 0.25).unwrap();
     // A further ring of vertices under the rim makes the sides.
     let surface = Mesh::sheet(10, |i, j| {
         let (column, row) = (i.clamp(1, 9) - 1, j.clamp(1, 9) - 1);
-        let z =
-            if i % 10 == 0 || j % 10 == 0 { 0.0 } else { samples[(9 * row + column) as usize] as f32 * 0.5 };
+        let z = if i % 10 == 0 || j % 10 == 0 { 0.0 } else { samples[(9 * row + column) as usize] * 0.5 };
         [column as f32 / 4.0 - 1.0, row as f32 / 8.0 - 0.5, z]
     });
     for index in 0..4000 {

@@ -6,7 +6,10 @@
 
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x8, i32x8, mask32x8, u32x8};
-use kinray_core::ray::{Boxes, Float, Format, GRID_BITS, Goal, Hit, Instance, Key, Node, NodeView, Ray, Scene, Shapes, Transform, Triangles};
+use kinray_core::ray::{
+    Boxes, Float, Format, GRID_BITS, Goal, Hit, Instance, Key, Node, NodeView, Ray, Scene, Shapes, Transform,
+    Triangles,
+};
 
 use super::vector::{ORDERS, Vector};
 
@@ -48,7 +51,10 @@ impl<S: Simd> Slabs<S> {
         let (frame, inverse) = (boxes.frame(), local.inverse[axis]);
         let (format, corner) = (Vector(inverse.simd), f32x8::splat(inverse.simd, frame.corner[axis] as f32));
         Self {
-            planes: [format.planes(boxes, axis, local.backward[axis]), format.planes(boxes, axis, !local.backward[axis])],
+            planes: [
+                format.planes(boxes, axis, local.backward[axis]),
+                format.planes(boxes, axis, !local.backward[axis]),
+            ],
             step: (inverse.bitcast::<i32x8<S>>() + (i32::from(frame.exponent[axis]) << 23)).bitcast(),
             entry_base: (corner - local.entry_origin[axis]) * inverse,
             exit_base: (corner - local.exit_origin[axis]) * inverse,
@@ -115,12 +121,29 @@ impl<'a, S: Simd, T: Shapes> Packet<'a, S, T> {
     pub(super) fn new(simd: S, scene: &'a Scene, shapes: &'a T, goal: Goal, rays: &'a [Ray; WIDTH]) -> Self {
         let (near, limit) = (lanes(simd, rays, Ray::near).bitcast(), lanes(simd, rays, Ray::far).bitcast());
         let (distance, zero) = (i32x8::splat(simd, NEVER), u32x8::splat(simd, 0));
-        Self { simd, scene, shapes, goal, rays, near, limit, distance, id: zero, primitive: zero, visits: (0, 0) }
+        Self {
+            simd,
+            scene,
+            shapes,
+            goal,
+            rays,
+            near,
+            limit,
+            distance,
+            id: zero,
+            primitive: zero,
+            visits: (0, 0),
+        }
     }
 
     /// Casts the rays. `None` if they differ too much in direction to travel together.
     #[inline(always)]
-    pub(super) fn cast(&mut self, entry: &Node, stack: &mut Vec<Waiting>, hits: &mut [Option<Hit>; WIDTH]) -> Option<()> {
+    pub(super) fn cast(
+        &mut self,
+        entry: &Node,
+        stack: &mut Vec<Waiting>,
+        hits: &mut [Option<Hit>; WIDTH],
+    ) -> Option<()> {
         let NodeView::Instance(entry) = entry.view() else { return None };
         let (meshes, top) = (self.scene.mesh_nodes(), self.scene.top_nodes());
         stack.clear();
@@ -152,8 +175,16 @@ impl<'a, S: Simd, T: Shapes> Packet<'a, S, T> {
     #[inline(always)]
     fn enter(&self, instance: &Instance, entries: i32x8<S>) -> Option<(Local<S>, Waiting)> {
         let (simd, rays, to_grid) = (self.simd, self.rays, instance.to_grid());
-        let from = [lanes(simd, rays, |ray| ray.origin()[0]), lanes(simd, rays, |ray| ray.origin()[1]), lanes(simd, rays, |ray| ray.origin()[2])];
-        let toward = [lanes(simd, rays, |ray| ray.direction()[0]), lanes(simd, rays, |ray| ray.direction()[1]), lanes(simd, rays, |ray| ray.direction()[2])];
+        let from = [
+            lanes(simd, rays, |ray| ray.origin()[0]),
+            lanes(simd, rays, |ray| ray.origin()[1]),
+            lanes(simd, rays, |ray| ray.origin()[2]),
+        ];
+        let toward = [
+            lanes(simd, rays, |ray| ray.direction()[0]),
+            lanes(simd, rays, |ray| ray.direction()[1]),
+            lanes(simd, rays, |ray| ray.direction()[2]),
+        ];
         let (mut origin, mut direction) = (from, toward);
         for axis in 0..3 {
             // Adding zero turns a negative zero into a positive one.
@@ -162,14 +193,17 @@ impl<'a, S: Simd, T: Shapes> Packet<'a, S, T> {
         }
         let (reach, speed) = (largest(origin), largest(direction));
         let (floor, padding) = (speed * Float::FLAT, reach.max((1 << GRID_BITS) as f32) * Float::PADDING);
-        let (mut entry_origin, mut exit_origin, mut inverse, mut slope) = (origin, origin, direction, direction);
+        let (mut entry_origin, mut exit_origin, mut inverse, mut slope) =
+            (origin, origin, direction, direction);
         let (mut backward, mut major) = ([false; 3], None);
         for axis in 0..3 {
             let is_flat = direction[axis].abs().simd_lt(floor);
             let divisor = is_flat.select(floor, direction[axis]);
             let (is_backward, is_major) = (divisor.simd_lt(0.0), direction[axis].abs().simd_eq(speed));
             backward[axis] = is_backward.any_true();
-            if backward[axis] != is_backward.all_true() || (major.is_none() && is_major.any_true() != is_major.all_true()) {
+            if backward[axis] != is_backward.all_true()
+                || (major.is_none() && is_major.any_true() != is_major.all_true())
+            {
                 return None;
             }
             major = major.or(is_major.all_true().then_some(axis));
@@ -182,7 +216,9 @@ impl<'a, S: Simd, T: Shapes> Packet<'a, S, T> {
         let [across, up, _] = ORDERS[major].map(usize::from);
         let shear = [slope[across] * inverse[major], slope[up] * inverse[major]];
         let sees = lanes(simd, rays, |ray| f32::from(ray.sees(instance.label()))).simd_gt(0.0);
-        let is_in_range = reach.simd_le(Float::MAX_ORIGIN) & speed.simd_ge(Float::MIN_DIRECTION) & speed.simd_le(Float::MAX_DIRECTION);
+        let is_in_range = reach.simd_le(Float::MAX_ORIGIN)
+            & speed.simd_ge(Float::MIN_DIRECTION)
+            & speed.simd_le(Float::MAX_DIRECTION);
         let entries = (sees & is_in_range).select(entries, i32x8::splat(simd, NEVER)).to_array();
         let local = Local { origin, entry_origin, exit_origin, inverse, shear, backward, major };
         Some((local, Waiting { entries, nearest: 0, node: instance.root() }))
@@ -196,7 +232,8 @@ impl<'a, S: Simd, T: Shapes> Packet<'a, S, T> {
             let entries = i32x8::simd_from(self.simd, waiting.entries);
             let active = entries.simd_le(self.limit).to_bitmask();
             if active != 0 {
-                self.visits = (self.visits.0.wrapping_add(1), self.visits.1.wrapping_add(active.count_ones()));
+                self.visits =
+                    (self.visits.0.wrapping_add(1), self.visits.1.wrapping_add(active.count_ones()));
                 return Some((waiting.node, entries));
             }
         }
@@ -221,18 +258,30 @@ impl<'a, S: Simd, T: Shapes> Packet<'a, S, T> {
     fn meet(&self, [x, y, z]: &[Slabs<S>; 3], slot: usize, entries: i32x8<S>) -> Option<i32x8<S>> {
         let entry = x.enter(slot).max(y.enter(slot)).max(z.enter(slot).max(entries));
         let is_missed = entry.simd_gt(x.leave(slot).min(y.leave(slot)).min(z.leave(slot).min(self.limit)));
-        if is_missed.all_true() { None } else { Some(is_missed.select(i32x8::splat(self.simd, NEVER), entry)) }
+        if is_missed.all_true() {
+            None
+        } else {
+            Some(is_missed.select(i32x8::splat(self.simd, NEVER), entry))
+        }
     }
 
     /// Pushes the children that are met, the nearest on top.
     #[inline(always)]
-    fn descend(&self, local: &Local<S>, boxes: &Boxes, index: u32, entries: i32x8<S>, stack: &mut Vec<Waiting>) {
+    fn descend(
+        &self,
+        local: &Local<S>,
+        boxes: &Boxes,
+        index: u32,
+        entries: i32x8<S>,
+        stack: &mut Vec<Waiting>,
+    ) {
         let slabs = [Slabs::new(local, boxes, 0), Slabs::new(local, boxes, 1), Slabs::new(local, boxes, 2)];
         let base = stack.len();
         for slot in 0..boxes.count() {
             let Some(entries) = self.meet(&slabs, slot, entries) else { continue };
             let (mut place, nearest) = (stack.len(), entries.reduce_min());
-            let child = Waiting { entries: entries.to_array(), nearest, node: index + boxes.first() + slot as u32 };
+            let child =
+                Waiting { entries: entries.to_array(), nearest, node: index + boxes.first() + slot as u32 };
             stack.push(child);
             while place > base && stack[place - 1].nearest < nearest {
                 (stack[place], stack[place - 1]) = (stack[place - 1], child);
@@ -247,9 +296,13 @@ impl<'a, S: Simd, T: Shapes> Packet<'a, S, T> {
         for slot in 0..boxes.count() {
             let Some(entries) = self.meet(&slabs, slot, entries) else { continue };
             let (mut distances, mut id) = ([NEVER; WIDTH], 0);
-            for (lane, entry) in entries.to_array().into_iter().enumerate().filter(|&(_, entry)| entry != NEVER) {
+            for (lane, entry) in
+                entries.to_array().into_iter().enumerate().filter(|&(_, entry)| entry != NEVER)
+            {
                 let slot = boxes.first() + slot as u32;
-                if let Some(hit) = self.scene.shape_hit(&self.rays[lane], slot, Float.distance(entry), self.shapes) {
+                if let Some(hit) =
+                    self.scene.shape_hit(&self.rays[lane], slot, Float.distance(entry), self.shapes)
+                {
                     (distances[lane], id) = (Float.key(hit.distance), hit.id);
                 }
             }
@@ -261,7 +314,8 @@ impl<'a, S: Simd, T: Shapes> Packet<'a, S, T> {
     fn test_triangles(&mut self, local: &Local<S>, leaf: &Triangles, id: u32, entries: i32x8<S>) {
         let (format, zero) = (Vector(self.simd), f32x8::splat(self.simd, 0.0));
         let [across, up, along] = ORDERS[local.major].map(usize::from);
-        let rows = [format.coordinates(leaf, across), format.coordinates(leaf, up), format.coordinates(leaf, along)];
+        let rows =
+            [format.coordinates(leaf, across), format.coordinates(leaf, up), format.coordinates(leaf, along)];
         let mut sheared = [[zero; 3]; Triangles::VERTICES];
         for (vertex, sheared) in sheared.iter_mut().enumerate() {
             let z = f32x8::splat(self.simd, rows[2][vertex]) - local.origin[along];
@@ -278,9 +332,17 @@ impl<'a, S: Simd, T: Shapes> Packet<'a, S, T> {
                 continue;
             }
             let depth = ((u * a[2] + v * b[2]) + w * c[2]) / ((u + v) + w);
-            let found: i32x8<S> = depth.abs().simd_lt(Float::MIN_DEPTH).select(zero, depth * local.inverse[along]).bitcast();
-            let is_hit = has_one_sign & straddles(a[0], b[0], c[0]) & straddles(a[1], b[1], c[1]) & found.simd_ge(self.near);
-            self.offer(is_hit.select(found.max(entries), i32x8::splat(self.simd, NEVER)), id, leaf.first() + lane as u32);
+            let found: i32x8<S> =
+                depth.abs().simd_lt(Float::MIN_DEPTH).select(zero, depth * local.inverse[along]).bitcast();
+            let is_hit = has_one_sign
+                & straddles(a[0], b[0], c[0])
+                & straddles(a[1], b[1], c[1])
+                & found.simd_ge(self.near);
+            self.offer(
+                is_hit.select(found.max(entries), i32x8::splat(self.simd, NEVER)),
+                id,
+                leaf.first() + lane as u32,
+            );
         }
     }
 
@@ -292,6 +354,7 @@ impl<'a, S: Simd, T: Shapes> Packet<'a, S, T> {
         self.distance = wins.select(distances, self.distance);
         self.id = wins.select(u32x8::splat(self.simd, id), self.id);
         self.primitive = wins.select(u32x8::splat(self.simd, primitive), self.primitive);
-        self.limit = wins.select(if self.goal == Goal::Any { i32x8::splat(self.simd, -1) } else { distances }, self.limit);
+        self.limit = wins
+            .select(if self.goal == Goal::Any { i32x8::splat(self.simd, -1) } else { distances }, self.limit);
     }
 }

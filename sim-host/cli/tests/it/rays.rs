@@ -6,7 +6,9 @@ use std::process::Command;
 use kinray::rays::{Caster, MeshImage, read_rays};
 use kinray_core::ShapeKind;
 use kinray_core::math::{Quat, Vec3};
-use kinray_core::ray::{GRID_BITS, Label, NoShapes, Object, Placement, Ray, RayCaster, Scene, Shapes, TopTree, shape_distance};
+use kinray_core::ray::{
+    GRID_BITS, Label, NoShapes, Object, Placement, Ray, RayCaster, Scene, Shapes, TopTree, shape_distance,
+};
 use kinray_import::mesh::Mesh;
 use npyz::WriterBuilder;
 
@@ -22,8 +24,10 @@ fn point(index: usize) -> [f32; 3] {
 
 /// Terraces from -1 to 1, with every seventh triangle twice over so that hits tie.
 fn terraces() -> MeshImage {
-    let height = |i: u32, j: u32| (4.0 * (f64::from(i) * 0.3).sin() * (f64::from(j) * 0.2).cos()).round() / 16.0;
-    let vertices = (0..33 * 33).map(|n| [f64::from(n / 33) / 16.0 - 1.0, f64::from(n % 33) / 16.0 - 1.0, height(n / 33, n % 33)]);
+    let height =
+        |i: u32, j: u32| (4.0 * (f64::from(i) * 0.3).sin() * (f64::from(j) * 0.2).cos()).round() / 16.0;
+    let vertices = (0..33 * 33)
+        .map(|n| [f64::from(n / 33) / 16.0 - 1.0, f64::from(n % 33) / 16.0 - 1.0, height(n / 33, n % 33)]);
     let cells = (0..32 * 33).filter(|n| n % 33 < 32);
     let mut triangles: Vec<_> = cells.flat_map(|n| [[n, n + 33, n + 34], [n, n + 34, n + 1]]).collect();
     triangles.extend(triangles.clone().into_iter().step_by(7));
@@ -39,7 +43,9 @@ fn rays() -> Vec<Ray> {
         rays.extend((0..96 * 96).map(|n| Ray::new(eye, toward(place(n))).unwrap()));
     }
     rays.extend((0..96 * 96).map(place).map(|[x, y]| Ray::new([x, y, 0.125], [-0.0, 0.0, -1.0]).unwrap()));
-    rays.extend((0..96 * 96).map(place).map(|[y, z]| Ray::new([-2.0, y, z / 4.0], [1.0, -0.0, 1e-9]).unwrap()));
+    rays.extend(
+        (0..96 * 96).map(place).map(|[y, z]| Ray::new([-2.0, y, z / 4.0], [1.0, -0.0, 1e-9]).unwrap()),
+    );
     rays.extend((0..20_003).map(|n| Ray::new(point(2 * n), point(2 * n + 1)).unwrap()));
     let vary = |(n, ray): (usize, Ray)| match n % 11 {
         0 => ray.within(1.0 + noise(n), 2.5 + noise(n + 1)),
@@ -84,12 +90,16 @@ impl Shapes for Balls {
 #[test]
 fn vectors_packets_and_threads_give_the_scalar_bits_on_two_levels() {
     let (image, mut buffer) = (terraces(), vec![0; TopTree::buffer_bytes(20, 20)]);
-    let object = |id| Object { label: Label { id, mask: 1 + id % 3, owner: id % 3 }, mesh: (id % 2 == 0).then_some(0) };
+    let object = |id| Object {
+        label: Label { id, mask: 1 + id % 3, owner: id % 3 },
+        mesh: (id % 2 == 0).then_some(0),
+    };
     let mut tree = TopTree::new(&mut buffer, image.tree().as_set(), (0..40).map(object)).unwrap();
     // Objects come in coincident pairs.
     let place = |id: u32| {
         let turn = Quat::from_rotation_vector(Vec3::from(point(id as usize / 4 + 50)) * (id / 8) as f32);
-        let axes = [[1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, 1.0]].map(|axis| turn.rotate(axis.into()).into());
+        let axes =
+            [[1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, 1.0]].map(|axis| turn.rotate(axis.into()).into());
         Placement { position: point(id as usize / 4), axes, bounds: [[-0.2; 3], [0.2; 3]] }
     };
     tree.rebuild(place).unwrap();
@@ -134,18 +144,24 @@ fn arrays_of_either_width_and_order_read_as_the_table_does() {
 fn cast_writes_a_table_an_array_and_statistics() {
     let folder = tempfile::tempdir().unwrap();
     let path = |name: &str| folder.path().join(name);
-    std::fs::write(path("square.obj"), "v 0 0 1\nv 1 0 1\nv 1 1 1\nv 0 1 1\nf 1 2 3\nf 1 3 4\n").unwrap();
-    std::fs::write(path("rays.csv"), "0.75,0.25,3,0,0,-1\n0.25,0.75,0,0,0,5\n2,2,0,0,0,1\n").unwrap();
+    std::fs::write(path("square.obj"), "v 0 0 0\nv 1 0 0\nv 1 1 0\nv 0 1 0\nf 1 2 3\nf 1 3 4\n").unwrap();
+    std::fs::write(path("rays.csv"), "0.75,0.25,0.5,0,0,-1\n0.25,0.75,-1,0,0,5\n2,2,0,0,0,1\n").unwrap();
     let cast = |flags: &[&str]| {
         let mut command = Command::new(env!("CARGO_BIN_EXE_kinray"));
-        let output = command.current_dir(&folder).args(["cast", "square.obj", "--rays", "rays.csv"]).args(flags).output().unwrap();
+        let output = command
+            .current_dir(&folder)
+            .args(["cast", "square.obj", "--rays", "rays.csv"])
+            .args(flags)
+            .output()
+            .unwrap();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
         String::from_utf8(output.stdout).unwrap()
     };
-    assert_eq!(cast(&[]), "distance,geom,triangle,nx,ny,nz\n2,0,0,0,0,1\n1,0,1,0,0,1\ninf,-1,-1,0,0,0\n");
+    assert_eq!(cast(&[]), "distance,geom,triangle,nx,ny,nz\n0.5,0,0,0,0,1\n1,0,1,0,0,1\ninf,-1,-1,0,0,0\n");
     cast(&["--out", "hits.npy", "--stats", "stats.json"]);
     let array = npyz::NpyFile::new(std::fs::File::open(path("hits.npy")).unwrap()).unwrap();
-    assert_eq!(array.into_vec::<f32>().unwrap(), [2.0, 1.0, f32::INFINITY]);
-    let stats: serde_json::Value = serde_json::from_slice(&std::fs::read(path("stats.json")).unwrap()).unwrap();
+    assert_eq!(array.into_vec::<f32>().unwrap(), [0.5, 1.0, f32::INFINITY]);
+    let stats: serde_json::Value =
+        serde_json::from_slice(&std::fs::read(path("stats.json")).unwrap()).unwrap();
     assert_eq!(["rays", "hits", "bytes"].map(|key| stats[key].as_u64().unwrap()), [3, 2, 192]);
 }

@@ -1,0 +1,3 @@
+//! Tests of the command and the desktop library.
+
+mod rays;
