@@ -24,6 +24,7 @@ pub mod math;
 mod memory;
 pub mod model;
 pub mod ray;
+pub mod raycast;
 mod sensor;
 mod shape;
 mod world;

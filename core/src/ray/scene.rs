@@ -119,7 +119,8 @@ impl<'a> MeshTree<'a> {
     pub fn surface(&self, primitive: u32) -> Option<Surface> {
         let [a, b, c] = self.triangle(primitive)?.map(Vec3::from);
         // Dividing by the largest component keeps tiny triangles in range, and axes exact.
-        let shrink = |vector: Vec3<f32>| vector.map(|part| part / f32::from_bits(largest(vector.into()).max(1)));
+        let shrink =
+            |vector: Vec3<f32>| vector.map(|part| part / f32::from_bits(largest(vector.into()).max(1)));
         let normal = shrink(shrink(b - a).cross(shrink(c - a))).normalized();
         Some(Surface { normal: normal.into(), triangle: self.triangle_number(primitive) })
     }

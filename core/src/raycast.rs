@@ -1,0 +1,285 @@
+//! Rays against a model's geoms, as MuJoCo's `mj_ray`, with no heap.
+//!
+//! A hit's id is its geom. A geom's mask is `1 << group` and its owner is its body, so
+//! [`Ray::masked`] picks groups and [`Ray::ignoring`] leaves a body out. Meshes are hit on their
+//! triangles, and fully transparent geoms not at all.
+
+use core::convert::Infallible;
+
+use zerocopy::IntoBytes;
+
+use crate::ShapeKind;
+use crate::math::{Frame, Pose, Scalar, Vec3};
+use crate::model::numbers::Placed;
+use crate::model::{GeomId, Model, links};
+use crate::ray::storage::{carve, room_for};
+use crate::ray::{
+    BuildError, Hit, ImageError, Label, MeshSet, Object, Placement, Ray, RayCaster, RayError, Scene, Shapes,
+    Surface, Terrain, TopTree, shape_distance, shape_half_sizes, shape_normal,
+};
+
+/// Why a model's geoms cannot be laid out or placed for rays.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
+pub enum SceneError {
+    /// The model's ray section is damaged.
+    #[error(transparent)]
+    Image(#[from] ImageError),
+    /// The buffer is too small, a pose is not finite, or the model was compiled without its meshes' trees.
+    #[error(transparent)]
+    Build(#[from] BuildError),
+}
+
+/// The tables of a model that rays read.
+#[derive(Clone, Copy)]
+struct Geoms<'a, S> {
+    links: &'a [links::Geom],
+    shapes: &'a [Placed<S>],
+    meshes: &'a [links::Mesh],
+    terrains: &'a [links::Terrain],
+    heights: &'a [f32],
+}
+
+impl<'a, S: Scalar> Geoms<'a, S> {
+    fn of<const F: u32>(model: &Model<'a, S, F>) -> Self {
+        let (meshes, terrains, heights) = (model.meshes, model.terrains, model.heights);
+        Self { links: model.geoms, shapes: model.geom_shapes, meshes, terrains, heights }
+    }
+
+    /// The visible geoms that are planes, or those that are not.
+    fn visible(self, planes: bool) -> impl Iterator<Item = u32> + Clone {
+        let wanted = move |geom: &links::Geom| geom.visible && (geom.shape == ShapeKind::Plane) == planes;
+        (0..).zip(self.links).filter_map(move |(id, geom)| wanted(geom).then_some(id))
+    }
+
+    fn label(&self, id: u32) -> Label {
+        let geom = &self.links[id as usize];
+        Label { id, mask: 1 << (geom.group % 32), owner: geom.body }
+    }
+
+    fn is_mesh(&self, id: u32) -> bool {
+        matches!(self.links[id as usize].shape, ShapeKind::Mesh | ShapeKind::Sdf)
+    }
+
+    /// The place of a geom's mesh among those that have a tree; past them all if it has none.
+    fn tree(&self, id: u32) -> Option<u32> {
+        let asset = self.is_mesh(id).then(|| self.links[id as usize].asset as usize)?;
+        let has_tree = |mesh: &&links::Mesh| !mesh.ray_nodes.range().is_empty();
+        let own = self.meshes.get(asset).filter(has_tree);
+        Some(own.map_or(u32::MAX, |_| self.meshes[..asset].iter().filter(has_tree).count() as u32))
+    }
+
+    fn size(&self, id: u32) -> Vec3<S> {
+        self.shapes[id as usize].size.into()
+    }
+
+    fn terrain(&self, id: u32) -> Option<Terrain<'a, S>> {
+        let geom = Some(&self.links[id as usize]).filter(|geom| geom.shape == ShapeKind::HeightField)?;
+        let terrain = self.terrains.get(geom.asset as usize)?;
+        let samples = self.heights.get(terrain.heights.range())?;
+        Terrain::new(samples, terrain.columns as usize, self.size(id), S::from_f32(terrain.base))
+    }
+
+    fn buffer_bytes(self) -> usize {
+        let meshes = self.visible(false).filter(|&id| self.is_mesh(id)).count();
+        room_for::<Frame<S>>(self.links.len())
+            + room_for::<u32>(self.visible(true).count())
+            + TopTree::buffer_bytes(self.visible(false).count() - meshes, meshes)
+    }
+}
+
+fn narrow<S: Scalar>(vector: Vec3<S>) -> [f32; 3] {
+    vector.map(S::to_f32).into()
+}
+
+fn widen<S: Scalar>(vector: [f32; 3]) -> Vec3<S> {
+    Vec3::from(vector).map(S::from_f32)
+}
+
+/// A model's geoms, placed for rays, in the caller's buffer.
+pub struct RayScene<'a, S> {
+    geoms: Geoms<'a, S>,
+    frames: &'a mut [Frame<S>],
+    /// They may have no bounds, so they stay out of the tree.
+    planes: &'a [u32],
+    meshes: MeshSet<'a>,
+    tree: TopTree<'a>,
+    is_grouped: bool,
+    is_placed: bool,
+}
+
+impl<'a, S: Scalar> RayScene<'a, S> {
+    /// The buffer that a model's scene needs, at any alignment.
+    pub fn buffer_bytes<const F: u32>(model: &Model<'_, S, F>) -> usize {
+        Geoms::of(model).buffer_bytes()
+    }
+
+    /// Checks the model's mesh trees and lays out its scene. Rays miss it until [`Self::place`].
+    pub fn new<const F: u32>(model: &Model<'a, S, F>, mut buffer: &'a mut [u8]) -> Result<Self, SceneError> {
+        let geoms = Geoms::of(model);
+        let (needed, given) = (geoms.buffer_bytes(), buffer.len());
+        let short = BuildError::Buffer { needed, given };
+        let frames = carve(&mut buffer, geoms.links.len()).filter(|_| given >= needed).ok_or(short)?;
+        let planes = carve(&mut buffer, geoms.visible(true).count()).ok_or(short)?;
+        planes.iter_mut().zip(geoms.visible(true)).for_each(|(plane, id)| *plane = id);
+        let meshes = MeshSet::open(model.ray_nodes.as_bytes())?;
+        let objects = geoms.visible(false).map(|id| Object { label: geoms.label(id), mesh: geoms.tree(id) });
+        let tree = TopTree::new(buffer, meshes, objects)?;
+        Ok(Self { geoms, frames, planes, meshes, tree, is_grouped: false, is_placed: false })
+    }
+
+    /// Gives the top tree a grid of this many bits, from 8 to 24 (the default), from the next placing on.
+    pub fn set_grid_bits(&mut self, bits: u32) -> Result<(), SceneError> {
+        Ok(self.tree.set_grid_bits(bits)?)
+    }
+
+    /// Moves every geom to its pose in the world, in time linear in their number.
+    /// The first call also groups them by where they are. After an error, rays miss the scene.
+    pub fn place(&mut self, pose: impl Fn(GeomId) -> Pose<S>) -> Result<(), SceneError> {
+        for (id, frame) in (0..).zip(self.frames.iter_mut()) {
+            *frame = pose(GeomId(id)).to_frame();
+        }
+        let (geoms, frames) = (&self.geoms, &*self.frames);
+        let placement = |id: u32| {
+            let (frame, half) =
+                (&frames[id as usize], shape_half_sizes(geoms.links[id as usize].shape, geoms.size(id)));
+            Placement {
+                position: narrow(frame.position()),
+                axes: [0, 1, 2].map(|axis| narrow(frame.axis(axis))),
+                bounds: geoms.terrain(id).map_or([-half, half], |terrain| terrain.bounds()).map(narrow),
+            }
+        };
+        self.is_placed = false;
+        if self.is_grouped {
+            self.tree.refit(placement)?
+        } else {
+            self.tree.rebuild(placement)?
+        }
+        (self.is_grouped, self.is_placed) = (true, true);
+        Ok(())
+    }
+
+    /// Has the next [`Self::place`] group the geoms anew. Worth doing when many free bodies have mingled.
+    pub fn regroup(&mut self) {
+        self.is_grouped = false;
+    }
+
+    /// The trees of all geoms but the planes, for another engine to traverse with this scene as its
+    /// [`Shapes`]. [`Self::add_planes`] then completes the hits.
+    pub fn trees(&self) -> Scene<'_> {
+        self.tree.scene()
+    }
+
+    /// Replaces each hit by one on a plane, where that is nearer.
+    pub fn add_planes(&self, rays: &[Ray], hits: &mut [Option<Hit>]) {
+        for (ray, hit) in rays.iter().zip(hits) {
+            *hit = Hit::nearer(*hit, self.plane_hit(ray, self));
+        }
+    }
+
+    fn plane_hit(&self, ray: &Ray, shapes: &impl Shapes) -> Option<Hit> {
+        let seen = self.planes.iter().filter(|&&id| self.is_placed && ray.sees(&self.geoms.label(id)));
+        let hit = |id| {
+            shapes
+                .distance(id, ray)
+                .filter(|&distance| distance <= ray.far())
+                .map(|distance| Hit::new(distance, id, 0))
+        };
+        seen.fold(None, |best, &id| Hit::nearer(best, hit(id)))
+    }
+
+    fn closest_of(&self, ray: &Ray, shapes: &impl Shapes) -> Option<Hit> {
+        let plane = self.plane_hit(ray, shapes);
+        let shortened = plane.map_or(*ray, |plane| ray.within(ray.near(), plane.distance));
+        Hit::nearer(self.trees().closest(&shortened, shapes), plane)
+    }
+
+    /// The closest hit.
+    pub fn closest(&self, ray: &Ray) -> Option<Hit> {
+        self.closest_of(ray, self)
+    }
+
+    /// Whether the ray hits anything.
+    pub fn is_blocked(&self, ray: &Ray) -> bool {
+        self.plane_hit(ray, self).is_some() || self.trees().is_blocked(ray, self)
+    }
+
+    /// The closest geom and its distance at the model's own precision (for a mesh, at f32's).
+    /// `limit` may give the ray a range, a mask or a body to ignore.
+    pub fn measure(
+        &self,
+        origin: Vec3<S>,
+        direction: Vec3<S>,
+        limit: impl FnOnce(Ray) -> Ray,
+    ) -> Result<Option<(GeomId, S)>, RayError> {
+        let ray = limit(Ray::new(narrow(origin), narrow(direction))?);
+        let exact = Exact { scene: self, origin, direction };
+        let refine = |hit: Hit| exact.measure(hit.id, &ray).unwrap_or(S::from_f32(hit.distance));
+        Ok(self.closest_of(&ray, &exact).map(|hit| (GeomId(hit.id), refine(hit))))
+    }
+
+    /// The normal in the world, and for a mesh the triangle, at a ray's hit.
+    pub fn surface(&self, ray: &Ray, hit: &Hit) -> Option<Surface> {
+        let frame = self.frames.get(hit.id as usize)?;
+        if let Some(tree) = self.geoms.tree(hit.id) {
+            let local = self.meshes.iter().nth(tree as usize)?.surface(hit.primitive)?;
+            return Some(Surface { normal: narrow(frame.rotate(widen(local.normal))), ..local });
+        }
+        let point =
+            frame.untransform(widen(ray.origin()) + widen(ray.direction()) * S::from_f32(hit.distance));
+        let normal = match self.geoms.terrain(hit.id) {
+            Some(terrain) => terrain.normal(point),
+            None => shape_normal(self.geoms.links[hit.id as usize].shape, self.geoms.size(hit.id), point),
+        };
+        Some(Surface { normal: narrow(frame.rotate(normal)), triangle: None })
+    }
+}
+
+/// A ray at the model's precision. The trees cull with its rounded twin, which their padding allows for.
+struct Exact<'s, 'a, S> {
+    scene: &'s RayScene<'a, S>,
+    origin: Vec3<S>,
+    direction: Vec3<S>,
+}
+
+impl<S: Scalar> Exact<'_, '_, S> {
+    fn measure(&self, id: u32, ray: &Ray) -> Option<S> {
+        let (geoms, frame, near) =
+            (&self.scene.geoms, self.scene.frames.get(id as usize)?, S::from_f32(ray.near()));
+        let direction = frame.unrotate(self.direction);
+        let origin = frame.untransform(self.origin) + direction * near;
+        let beyond = match geoms.terrain(id) {
+            Some(terrain) => terrain.distance(origin, direction),
+            None => shape_distance(geoms.links[id as usize].shape, geoms.size(id), origin, direction),
+        };
+        Some(near + beyond?)
+    }
+}
+
+impl<S: Scalar> Shapes for Exact<'_, '_, S> {
+    fn distance(&self, id: u32, ray: &Ray) -> Option<f32> {
+        self.measure(id, ray).map(S::to_f32)
+    }
+}
+
+impl<S: Scalar> Shapes for RayScene<'_, S> {
+    fn distance(&self, id: u32, ray: &Ray) -> Option<f32> {
+        Exact { scene: self, origin: widen(ray.origin()), direction: widen(ray.direction()) }
+            .distance(id, ray)
+    }
+}
+
+impl<S: Scalar> RayCaster for RayScene<'_, S> {
+    type Error = Infallible;
+
+    fn cast(&mut self, rays: &[Ray], hits: &mut [Option<Hit>]) -> Result<(), Infallible> {
+        rays.iter().zip(hits).for_each(|(ray, hit)| *hit = self.closest(ray));
+        Ok(())
+    }
+
+    fn test(&mut self, rays: &[Ray], blocked: &mut [bool]) -> Result<(), Infallible> {
+        rays.iter().zip(blocked).for_each(|(ray, blocked)| *blocked = self.is_blocked(ray));
+        Ok(())
+    }
+}
