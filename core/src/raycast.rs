@@ -6,45 +6,30 @@
 
 use core::convert::Infallible;
 
-use zerocopy::IntoBytes;
-
 use crate::ShapeKind;
-use crate::math::{Frame, Pose, Scalar, Vec3};
-use crate::model::numbers::Placed;
+use crate::math::{Frame, Pose, Real, Scalar, Vec3};
 use crate::model::{GeomId, Model, links};
 use crate::ray::storage::{carve, room_for};
 use crate::ray::{
-    BuildError, Hit, ImageError, Label, MeshSet, Object, Placement, Ray, RayCaster, RayError, Scene, Shapes,
-    Surface, Terrain, TopTree, shape_distance, shape_half_sizes, shape_normal,
+    BuildError, Hit, Label, MeshSet, Object, Placement, Ray, RayCaster, RayError, Scene, Shapes, Surface,
+    Terrain, TopTree, shape_distance, shape_half_sizes, shape_normal,
 };
-
-/// Why a model's geoms cannot be laid out or placed for rays.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[cfg_attr(feature = "defmt", derive(defmt::Format))]
-#[non_exhaustive]
-pub enum SceneError {
-    /// The model's ray section is damaged.
-    #[error(transparent)]
-    Image(#[from] ImageError),
-    /// The buffer is too small, a pose is not finite, or the model was compiled without its meshes' trees.
-    #[error(transparent)]
-    Build(#[from] BuildError),
-}
 
 /// The tables of a model that rays read.
 #[derive(Clone, Copy)]
 struct Geoms<'a, S> {
     links: &'a [links::Geom],
-    shapes: &'a [Placed<S>],
+    /// Empty until the scene has its buffer.
+    sizes: &'a [Vec3<S>],
     meshes: &'a [links::Mesh],
     terrains: &'a [links::Terrain],
     heights: &'a [f32],
 }
 
 impl<'a, S: Scalar> Geoms<'a, S> {
-    fn of<const F: u32>(model: &Model<'a, S, F>) -> Self {
+    fn of<L, const F: u32>(model: &Model<'a, L, F>) -> Self {
         let (meshes, terrains, heights) = (model.meshes, model.terrains, model.heights);
-        Self { links: model.geoms, shapes: model.geom_shapes, meshes, terrains, heights }
+        Self { links: model.geoms, sizes: &[], meshes, terrains, heights }
     }
 
     /// The visible geoms that are planes, or those that are not.
@@ -71,7 +56,7 @@ impl<'a, S: Scalar> Geoms<'a, S> {
     }
 
     fn size(&self, id: u32) -> Vec3<S> {
-        self.shapes[id as usize].size.into()
+        self.sizes[id as usize]
     }
 
     fn terrain(&self, id: u32) -> Option<Terrain<'a, S>> {
@@ -84,6 +69,7 @@ impl<'a, S: Scalar> Geoms<'a, S> {
     fn buffer_bytes(self) -> usize {
         let meshes = self.visible(false).filter(|&id| self.is_mesh(id)).count();
         room_for::<Frame<S>>(self.links.len())
+            + room_for::<Vec3<S>>(self.links.len())
             + room_for::<u32>(self.visible(true).count())
             + TopTree::buffer_bytes(self.visible(false).count() - meshes, meshes)
     }
@@ -111,32 +97,55 @@ pub struct RayScene<'a, S> {
 
 impl<'a, S: Scalar> RayScene<'a, S> {
     /// The buffer that a model's scene needs, at any alignment.
-    pub fn buffer_bytes<const F: u32>(model: &Model<'_, S, F>) -> usize {
-        Geoms::of(model).buffer_bytes()
+    pub fn buffer_bytes<L: Real<Lane = S>, const F: u32>(model: &Model<'_, L, F>) -> usize {
+        Geoms::<S>::of(model).buffer_bytes()
     }
 
-    /// Checks the model's mesh trees and lays out its scene. Rays miss it until [`Self::place`].
-    pub fn new<const F: u32>(model: &Model<'a, S, F>, mut buffer: &'a mut [u8]) -> Result<Self, SceneError> {
-        let geoms = Geoms::of(model);
+    /// Lays out a model's scene. Rays miss it until [`Self::place`].
+    ///
+    /// # Errors
+    /// If the buffer is too small, or the model was compiled without the tree of a visible mesh.
+    pub fn new<const F: u32>(model: &Model<'a, S, F>, buffer: &'a mut [u8]) -> Result<Self, BuildError> {
+        Self::of_lane(model, 0, buffer)
+    }
+
+    /// The scene of one environment of a wide model.
+    pub(crate) fn of_lane<L: Real<Lane = S>, const F: u32>(
+        model: &Model<'a, L, F>,
+        lane: usize,
+        mut buffer: &'a mut [u8],
+    ) -> Result<Self, BuildError> {
+        let mut geoms = Geoms::of(model);
         let (needed, given) = (geoms.buffer_bytes(), buffer.len());
         let short = BuildError::Buffer { needed, given };
         let frames = carve(&mut buffer, geoms.links.len()).filter(|_| given >= needed).ok_or(short)?;
+        let sizes = carve(&mut buffer, geoms.links.len()).ok_or(short)?;
+        sizes
+            .iter_mut()
+            .zip(model.geom_shapes)
+            .for_each(|(size, shape)| *size = Vec3::from(shape.size).lane(lane));
+        geoms.sizes = sizes;
         let planes = carve(&mut buffer, geoms.visible(true).count()).ok_or(short)?;
         planes.iter_mut().zip(geoms.visible(true)).for_each(|(plane, id)| *plane = id);
-        let meshes = MeshSet::open(model.ray_nodes.as_bytes())?;
+        let meshes = MeshSet::opened_before(model.ray_nodes);
         let objects = geoms.visible(false).map(|id| Object { label: geoms.label(id), mesh: geoms.tree(id) });
         let tree = TopTree::new(buffer, meshes, objects)?;
         Ok(Self { geoms, frames, planes, meshes, tree, is_grouped: false, is_placed: false })
     }
 
     /// Gives the top tree a grid of this many bits, from 8 to 24 (the default), from the next placing on.
-    pub fn set_grid_bits(&mut self, bits: u32) -> Result<(), SceneError> {
-        Ok(self.tree.set_grid_bits(bits)?)
+    pub fn set_grid_bits(&mut self, bits: u32) -> Result<(), BuildError> {
+        self.tree.set_grid_bits(bits)
+    }
+
+    /// The trees of the model's meshes.
+    pub fn meshes(&self) -> MeshSet<'a> {
+        self.meshes
     }
 
     /// Moves every geom to its pose in the world, in time linear in their number.
     /// The first call also groups them by where they are. After an error, rays miss the scene.
-    pub fn place(&mut self, pose: impl Fn(GeomId) -> Pose<S>) -> Result<(), SceneError> {
+    pub fn place(&mut self, pose: impl Fn(GeomId) -> Pose<S>) -> Result<(), BuildError> {
         for (id, frame) in (0..).zip(self.frames.iter_mut()) {
             *frame = pose(GeomId(id)).to_frame();
         }

@@ -272,6 +272,11 @@ impl<S: Real> Pose<S> {
         let (Vec3 { x, y, z }, turn) = (self.position, self.orientation);
         [x, y, z, turn.w, turn.x, turn.y, turn.z]
     }
+
+    /// The pose in lane `index`.
+    pub fn lane(&self, index: usize) -> Pose<S::Lane> {
+        self.to_array().map(|number| number.lane(index)).into()
+    }
 }
 
 impl<S: Real> Default for Pose<S> {

@@ -235,33 +235,39 @@ impl<S: Scalar, const F: u32> Model<'_, S, F> {
 
     fn shapes_are_sound(&self) -> bool {
         let convex = features::CONVEX | features::TERRAIN | features::SDF;
-        self.geoms.iter().all(|geom| {
-            self.has(ItemKind::Body, geom.body)
-                && geom.group < 8
-                && match geom.shape {
-                    ShapeKind::Mesh | ShapeKind::Sdf => self.has(ItemKind::Mesh, geom.asset),
-                    ShapeKind::HeightField => (geom.asset as usize) < self.terrains.len(),
-                    _ => true,
-                }
-        }) && self.terrains.iter().all(|terrain| {
-            let (samples, columns) = (terrain.heights.len(), terrain.columns as usize);
-            within(terrain.heights, self.heights)
-                && columns >= 2
-                && samples % columns == 0
-                && samples / columns >= 2
-        }) && self.meshes.iter().all(|mesh| {
-            let [x, y, z] = mesh.sdf_counts.map(u64::from);
-            let grid = x.min(y).min(z) >= 2 && (x * y).checked_mul(z) == Some(mesh.sdf_samples.len() as u64);
-            within(mesh.sdf_samples, self.sdf_samples)
-                && (grid || mesh.sdf_samples.is_empty())
-                && self.hull_edges.get(mesh.hull.range()).is_some_and(|hull| {
-                    self.feature_table(convex, hull, |edges| {
-                        let neighbours = self.hull_neighbours.get(edges.range());
-                        neighbours.is_some_and(|all| all.iter().all(|&vertex| (vertex as usize) < hull.len()))
+        let trees = zerocopy::IntoBytes::as_bytes(self.ray_nodes);
+        (trees.is_empty() || self.uses(features::MESH_RAYS) && crate::ray::MeshSet::open(trees).is_ok())
+            && self.geoms.iter().all(|geom| {
+                self.has(ItemKind::Body, geom.body)
+                    && geom.group < 8
+                    && match geom.shape {
+                        ShapeKind::Mesh | ShapeKind::Sdf => self.has(ItemKind::Mesh, geom.asset),
+                        ShapeKind::HeightField => (geom.asset as usize) < self.terrains.len(),
+                        _ => true,
+                    }
+            })
+            && self.terrains.iter().all(|terrain| {
+                let (samples, columns) = (terrain.heights.len(), terrain.columns as usize);
+                within(terrain.heights, self.heights)
+                    && columns >= 2
+                    && samples % columns == 0
+                    && samples / columns >= 2
+            })
+            && self.meshes.iter().all(|mesh| {
+                let [x, y, z] = mesh.sdf_counts.map(u64::from);
+                let grid =
+                    x.min(y).min(z) >= 2 && (x * y).checked_mul(z) == Some(mesh.sdf_samples.len() as u64);
+                within(mesh.sdf_samples, self.sdf_samples)
+                    && (grid || mesh.sdf_samples.is_empty())
+                    && self.hull_edges.get(mesh.hull.range()).is_some_and(|hull| {
+                        self.feature_table(convex, hull, |edges| {
+                            let neighbours = self.hull_neighbours.get(edges.range());
+                            neighbours
+                                .is_some_and(|all| all.iter().all(|&vertex| (vertex as usize) < hull.len()))
+                        })
                     })
-                })
-                && within(mesh.ray_nodes, self.ray_nodes)
-        })
+                    && within(mesh.ray_nodes, self.ray_nodes)
+            })
     }
 
     fn colliders_are_sound(&self) -> bool {

@@ -277,6 +277,11 @@ impl<'a> MeshSet<'a> {
         Ok(Self { nodes })
     }
 
+    /// A set whose bytes [`Self::open`] has accepted.
+    pub(crate) fn opened_before(nodes: &'a [Node]) -> Self {
+        Self { nodes }
+    }
+
     /// The images as one array of 64-byte lines, which an instance's root indexes.
     pub fn nodes(&self) -> &'a [Node] {
         self.nodes

@@ -21,6 +21,8 @@ pub(crate) struct Sensors<'a, S> {
     accelerations: &'a mut [Motion<S>],
     /// What each body's joints must exert on it, net, about its reference point.
     loads: &'a mut [Force<S>],
+    /// Room for the scene that rangefinders see.
+    ray_scene: &'a mut [u8],
 }
 
 impl<'a, S: Real> Sensors<'a, S> {
@@ -39,6 +41,7 @@ impl<'a, S: Real> Sensors<'a, S> {
                 Torque,
             ])),
             loads: arena.take(bodies_for(&[Force, Torque])),
+            ray_scene: arena.take(range::scene_bytes(model)),
         }
     }
 }
@@ -55,6 +58,7 @@ impl<S: Real> World<'_, S> {
     fn read_all<const F: u32>(&mut self, model: &Model<'_, S, F>) {
         self.find_accelerations(model);
         self.find_loads(model);
+        self.find_ranges(model);
         for (probe, sensor) in model.probes.iter().zip(model.sensors) {
             let (start, values) = (probe.start as usize, self.read(model, probe));
             for (axis, &value) in values.iter().enumerate().take(probe.kind.width()) {
@@ -96,7 +100,7 @@ impl<S: Real> World<'_, S> {
             SubtreeAngMom => vector(self.dynamics.subtree(model, probe.item).angular_momentum),
             Clock => single(S::of(self.steps as f64) * model.options.timestep),
             Touch => single(self.read_touch(model, probe.item)),
-            Rangefinder => single(self.read_range(model, probe.item)),
+            Rangefinder => single(self.sensors.readings[probe.start as usize]),
             FrameQuat => self.relative(model, probe).pose.orientation.into(),
             FramePos => vector(self.relative(model, probe).pose.position),
             FrameXAxis => vector(self.relative(model, probe).pose.orientation.rotate(Vec3::X)),
