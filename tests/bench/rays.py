@@ -7,14 +7,12 @@ Run it with the Python that `tests/install` sets up, after `cargo build --releas
 Embree comes from conda-forge, through micromamba, on the first run.
 """
 
-import ctypes
 import json
 import os
 import shutil
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -30,7 +28,8 @@ Surface = Callable[[np.ndarray, np.ndarray], list[np.ndarray]]
 
 
 def terrain(u: np.ndarray, v: np.ndarray) -> list[np.ndarray]:
-    return [u, v, sum(0.6 / 2**k * np.sin(2**k * u + k) * np.cos(2**k * v + 2 * k) for k in range(6)) + 0 * u]
+    octaves = [0.6 / 2**k * np.sin(2**k * u + k) * np.cos(2**k * v + 2 * k) for k in range(6)]
+    return [u, v, np.sum(octaves, axis=0)]
 
 
 def rock(u: np.ndarray, v: np.ndarray) -> list[np.ndarray]:
@@ -66,29 +65,23 @@ def ray_sets(vertices: np.ndarray) -> dict[str, np.ndarray]:
     return {"camera": rays(eye, pixels), "random": rays(2 * starts, ends)}
 
 
-class Embree:
-    def __init__(self, folder: Path) -> None:
-        if not (EMBREE / "include/embree4").exists():
-            if not shutil.which("micromamba"):
-                sys.exit("Embree is installed with micromamba, which is not on the PATH")
-            install = ["micromamba", "create", "-qy", "-p", str(EMBREE), "-c", "conda-forge", "embree=4.4"]
-            subprocess.run(install, check=True)
-        library = folder / "embree.so"
-        link = [f"-I{EMBREE}/include", f"-L{EMBREE}/lib", f"-Wl,-rpath,{EMBREE}/lib", "-lembree4"]
-        subprocess.run(["cc", "-O2", "-shared", "-fPIC", HERE / "embree.c", "-o", library, *link], check=True)
-        self.library = ctypes.CDLL(str(library))
-        self.library.build.restype = ctypes.c_void_p
-        self.library.build.argtypes = [ctypes.c_void_p, ctypes.c_size_t] * 2
-        self.library.cast.argtypes = [ctypes.c_void_p, ctypes.c_void_p, ctypes.c_size_t, ctypes.c_void_p]
+def build_peer(program: Path) -> None:
+    if not (EMBREE / "include/embree4").exists():
+        if not shutil.which("micromamba"):
+            sys.exit("Embree is installed with micromamba, which is not on the PATH")
+        subprocess.run(
+            ["micromamba", "create", "-qy", "-p", str(EMBREE), "-c", "conda-forge", "embree=4.4"], check=True
+        )
+    link = [f"-I{EMBREE}/include", f"-L{EMBREE}/lib", f"-Wl,-rpath,{EMBREE}/lib", "-lembree4"]
+    subprocess.run(["cc", "-O2", str(HERE / "embree.c"), "-o", str(program), *link], check=True)
 
-    def build(self, vertices: np.ndarray, triangles: np.ndarray) -> int:
-        return self.library.build(vertices.ctypes.data, len(vertices), triangles.ctypes.data, len(triangles))
 
-    def cast(self, scene: int, rays: np.ndarray) -> tuple[np.ndarray, float]:
-        distances = np.ones(len(rays), "f4")
-        start = time.perf_counter()
-        self.library.cast(scene, rays.ctypes.data, len(rays), distances.ctypes.data)
-        return distances, time.perf_counter() - start
+def embree_cast(program: Path, *arrays: np.ndarray) -> tuple[np.ndarray, float]:
+    """The distances and the seconds, for vertices, triangles and rays."""
+    counts = np.array([len(array) for array in arrays], "u4")
+    job = b"".join(array.tobytes() for array in (counts, *arrays))
+    answer = np.frombuffer(subprocess.check_output([program], input=job), "f4")
+    return answer[1:], float(answer[0])
 
 
 def write_stl(path: Path, corners: np.ndarray) -> None:
@@ -104,18 +97,19 @@ def kinray_cast(folder: Path) -> tuple[np.ndarray, dict[str, float]]:
 
 
 def main(folder: Path) -> None:
-    embree, ratios = Embree(folder), []
+    embree, ratios = folder / "embree", []
+    build_peer(embree)
     print("| Mesh | Triangles | Bytes a triangle | Rays | Embree, Mrays/s | kinray, Mrays/s | Ratio |")
     print("|---|---|---|---|---|---|---|")
     for surface, rows, columns in [(rock, 140, 70), (knot, 1000, 50), (terrain, 400, 400)]:
         vertices, triangles = tessellate(surface, rows, columns)
         write_stl(folder / "mesh.stl", vertices[triangles])
-        scene = embree.build(vertices, triangles)
         for kind, rays in ray_sets(vertices).items():
             np.save(folder / "rays.npy", rays)
             theirs = ours = 0.0
             for _ in range(RUNS):
-                (want, seconds), (got, stats) = embree.cast(scene, rays), kinray_cast(folder)
+                want, seconds = embree_cast(embree, vertices, triangles, rays)
+                got, stats = kinray_cast(folder)
                 theirs, ours = max(theirs, len(rays) / seconds), max(ours, len(rays) / stats["seconds"])
             if np.isclose(got, want, rtol=1e-4, atol=1e-4).mean() < 0.999:
                 sys.exit(f"{surface.__name__}, {kind}: the hits are not Embree's")
