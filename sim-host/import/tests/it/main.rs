@@ -2,6 +2,7 @@
 
 mod meshes;
 mod mjcf;
+mod mutations;
 mod urdf;
 
 use std::path::PathBuf;
