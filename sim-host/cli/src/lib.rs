@@ -1,9 +1,21 @@
 //! The desktop side of kinray: what the `kinray` command does, for use from a program.
 
+mod evaluate;
+mod load;
+mod memory;
 mod output;
 pub mod rays;
+mod rollout;
+mod schedule;
+mod state;
 mod table;
 
+pub use evaluate::{ContactRecord, Evaluation};
 pub use kinray_import::{Error, Result};
+pub use load::{EXAMPLES, Loaded, Loader, label};
+pub use memory::Memory;
 pub use output::Output;
+pub use rollout::{Rollout, Summary};
+pub use schedule::{Clock, Schedule};
+pub use state::State;
 pub use table::Table;

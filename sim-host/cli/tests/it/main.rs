@@ -1,3 +1,4 @@
 //! Tests of the command and the desktop library.
 
 mod rays;
+mod simulate;

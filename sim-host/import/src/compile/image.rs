@@ -2,13 +2,17 @@
 
 use std::path::Path;
 
-use kinray_core::model::ItemKind;
-use kinray_core::model::spec::{KeySpec, Name, Sections, Spec, TerrainSpec};
+use kinray_core::BufferError;
+use kinray_core::math::Scalar;
+use kinray_core::model::spec::{KeySpec, Name, Spec, TerrainSpec};
+use kinray_core::model::{BuildError, ItemKind, Model};
 use kinray_core::ray::Node;
 use zerocopy::IntoBytes;
 
 use super::Prepared;
-use crate::{Item, Result, file};
+use crate::error::quote;
+use crate::mjcf::noun;
+use crate::{Error, Item, Result, file};
 
 const NAMED: [ItemKind; 11] = {
     use ItemKind::*;
@@ -35,6 +39,17 @@ impl Image {
         image
     }
 
+    /// The image of a model as it is now, with numbers of type `To`.
+    pub fn of<From: Scalar, To: Scalar>(model: &Model<'_, From>) -> Result<Self> {
+        let length = match model.write::<To>(&mut []) {
+            Err(BufferError::TooSmall { needed, .. }) => needed,
+            other => other.map_err(Error::new)?,
+        };
+        let mut image = Self::zeroed(length);
+        model.write::<To>(image.bytes_mut()).map_err(Error::new)?;
+        Ok(image)
+    }
+
     /// The image, to open or to store.
     pub fn bytes(&self) -> &[u8] {
         &self.lines.as_bytes()[..self.length]
@@ -50,8 +65,31 @@ impl Image {
 }
 
 impl Prepared {
+    /// Writes the image, with numbers of type `S`.
+    pub fn image<S: Scalar>(&self) -> Result<Image> {
+        let built = self.with_spec(|spec| {
+            let sizes = spec.sizes::<S>()?;
+            let mut image = Image::zeroed(sizes.image);
+            image.length = spec.compile::<S>(image.bytes_mut(), Image::zeroed(sizes.scratch).bytes_mut())?;
+            Ok(image)
+        });
+        built.map_err(|error| self.locate(error))
+    }
+
+    /// Says where the item that the builder refused was written.
+    fn locate(&self, error: BuildError) -> Error {
+        let BuildError::Item { kind, index, problem } = error else { return self.model.origin.error(error) };
+        match self.model.labels(kind).nth(index as usize).filter(|_| kind != ItemKind::Model) {
+            Some(("", origin)) => origin.error(format!("{} {index}: {problem}", noun(kind))),
+            Some((name, origin)) => origin.error(format!("{} {}: {problem}", noun(kind), quote(name))),
+            None => {
+                Error::new(problem).in_file(self.model.origin.file.as_deref().unwrap_or(Path::new("model")))
+            }
+        }
+    }
+
     /// Calls `use_spec` with the model as the builder takes it.
-    pub fn with_spec<T>(&self, sections: Sections, use_spec: impl FnOnce(&Spec<'_>) -> T) -> T {
+    fn with_spec<T>(&self, use_spec: impl FnOnce(&Spec<'_>) -> T) -> T {
         fn values<T: Copy>(items: &[Item<T>]) -> Vec<T> {
             items.iter().map(|item| item.value).collect()
         }
@@ -86,7 +124,7 @@ impl Prepared {
             NAMED.into_iter().flat_map(names_of).filter(|name| !name.text.is_empty()).collect();
 
         let mut spec = Spec::default();
-        (spec.options, spec.sections, spec.names) = (model.options, sections, &names);
+        (spec.options, spec.sections, spec.names) = (model.options, self.sections, &names);
         (spec.bodies, spec.joints, spec.geoms, spec.sites) = (&bodies, &joints, &geoms, &sites);
         (spec.pairs, spec.excludes, spec.equalities) = (&pairs, &model.excludes, &equalities);
         (spec.tendons, spec.tendon_steps, spec.actuators, spec.sensors) =

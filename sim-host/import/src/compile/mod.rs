@@ -5,7 +5,7 @@ mod image;
 mod meshes;
 
 use kinray_core::ShapeKind;
-use kinray_core::math::Pose;
+use kinray_core::math::{Pose, Scalar};
 use kinray_core::model::spec::{BodySpec, GeomSpec, Sections};
 use kinray_core::model::{BodyId, ItemKind, SensorKind};
 
@@ -48,6 +48,12 @@ pub struct Prepared {
 }
 
 impl Description {
+    /// Compiles the model into an image with numbers of type `S`. [`prepare`](Self::prepare) also gives
+    /// the warnings.
+    pub fn compile<S: Scalar>(self, options: &CompileOptions) -> Result<Image> {
+        self.prepare(options)?.image::<S>()
+    }
+
     /// Reads the meshes that the options call for, and derives their masses, hulls and trees.
     pub fn prepare(mut self, options: &CompileOptions) -> Result<Prepared> {
         let mut sections = options.sections;

@@ -27,7 +27,7 @@ const URDF: &str = r#"<robot name="r"><link name="a"/><link name="b"><inertial><
 
 fn compiles(text: &str) -> bool {
     let model = Description::parse(text, Path::new("model"), &ReadOptions::default());
-    model.and_then(|model| model.prepare(&CompileOptions::default())).is_ok()
+    model.and_then(|model| model.compile::<f32>(&CompileOptions::default())).is_ok()
 }
 
 #[test]

@@ -1,0 +1,99 @@
+//! The arguments that name a model and say how to load it, which several subcommands share.
+
+use std::io::{self, Write};
+use std::num::NonZero;
+use std::path::PathBuf;
+
+use clap::value_parser;
+use kinray::{Loaded, Loader};
+use kinray_core::math::Scalar;
+use kinray_core::model::spec::Sections;
+use kinray_core::model::{MAX_CONTACTS, MAX_ITERATIONS};
+use kinray_import::Hulls;
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub(crate) struct ModelArgs {
+    /// An MJCF, URDF or .kin file, or an example: quadruped, arm or cartpole
+    pub(crate) model: PathBuf,
+    /// The type of number to compute in
+    #[arg(long, default_value = "f32", help_heading = "Model")]
+    pub(crate) scalar: Precision,
+    /// Free the base of a URDF, which is otherwise fixed
+    #[arg(long, help_heading = "Model")]
+    floating: bool,
+    /// Collide the meshes of a URDF by signed distance fields, so that hollows stay hollow
+    #[arg(long, help_heading = "Model")]
+    concave: bool,
+    /// What stands for a mesh in contacts: full, capsule, box, or a hull's most vertices
+    #[arg(long, default_value = "full", value_parser = hulls, help_heading = "Model")]
+    hulls: Hulls,
+    /// End a solve when its cost falls by less than this
+    #[arg(long, value_name = "X", value_parser = tolerance, help_heading = "Solver")]
+    tolerance: Option<f64>,
+    /// The most iterations of one solve
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(..=i64::from(MAX_ITERATIONS)), help_heading = "Solver")]
+    iterations: Option<u32>,
+    /// The most contacts of one step; past it, the deepest are kept
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(..=i64::from(MAX_CONTACTS)), help_heading = "Solver")]
+    max_contacts: Option<u32>,
+    /// Turn contacts off
+    #[arg(long, help_heading = "Solver")]
+    no_contacts: bool,
+    /// The most threads for environments [default: all cores]
+    #[arg(long, value_name = "N")]
+    threads: Option<NonZero<usize>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub(crate) enum Precision {
+    F32,
+    F64,
+}
+
+impl ModelArgs {
+    /// A loader with these settings, for an image with these sections.
+    pub(crate) fn loader(&self, sections: Sections) -> Loader {
+        let mut loader = Loader::default();
+        (loader.read.floating, loader.read.concave) = (self.floating, self.concave);
+        (loader.compile.sections, loader.compile.hulls) = (sections, self.hulls);
+        (loader.tolerance, loader.iterations) = (self.tolerance, self.iterations);
+        (loader.max_contacts, loader.no_contacts) = (self.max_contacts, self.no_contacts);
+        loader
+    }
+
+    /// Loads the model, and prints the importer's warnings.
+    pub(crate) fn load<S: Scalar>(&self, loader: &Loader) -> kinray::Result<Loaded<S>> {
+        loader.load(&self.model).inspect(|loaded| loaded.warnings().iter().for_each(warn))
+    }
+
+    pub(crate) fn threads(&self) -> NonZero<usize> {
+        self.threads.or(std::thread::available_parallelism().ok()).unwrap_or(NonZero::<usize>::MIN)
+    }
+}
+
+/// The sections that stepping needs.
+pub(crate) fn physics_sections() -> Sections {
+    let mut sections = Sections::ALL;
+    (sections.ray, sections.visual) = (false, false);
+    sections
+}
+
+pub(crate) fn warn(cause: impl std::fmt::Display) {
+    // A warning that cannot be shown is no reason to stop.
+    let _ = writeln!(io::stderr(), "warning: {cause}");
+}
+
+fn hulls(text: &str) -> Result<Hulls, &'static str> {
+    match (text, text.parse()) {
+        ("full", _) => Ok(Hulls::Full),
+        ("capsule", _) => Ok(Hulls::Capsule),
+        ("box", _) => Ok(Hulls::Box),
+        (_, Ok(count @ 4..)) => Ok(Hulls::Capped(count)),
+        _ => Err("give full, capsule, box, or a number of vertices from 4 up"),
+    }
+}
+
+fn tolerance(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|number| (0.0..=1e6).contains(number)).ok_or("give a number from 0 to 1e6")
+}

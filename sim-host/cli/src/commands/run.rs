@@ -1,0 +1,79 @@
+//! `kinray run`.
+
+use std::num::NonZero;
+use std::path::PathBuf;
+
+use anyhow::Context;
+use kinray::{Output, Rollout, Schedule, State, label};
+use kinray_core::math::Scalar;
+use kinray_core::model::{ItemKind, KeyId};
+
+use super::model::{ModelArgs, Precision, physics_sections, warn};
+
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  kinray run quadruped --steps 1000 --every 100")]
+pub(crate) struct Args {
+    /// The steps that each environment takes
+    #[arg(long, value_name = "N")]
+    steps: u64,
+    /// JSON Lines of {"qpos": [], "qvel": [], "act": []}: one environment a line
+    #[arg(long, value_name = "FILE")]
+    init: Option<PathBuf>,
+    /// Start from this keyframe; --init overrides its values
+    #[arg(long, value_name = "NAME")]
+    key: Option<String>,
+    /// CSV with a time column and a column for each actuator
+    #[arg(long, value_name = "FILE")]
+    ctrl: Option<PathBuf>,
+    /// Write the start and every K-th step
+    #[arg(long, value_name = "K", default_value = "1")]
+    every: NonZero<u64>,
+    /// Add the sensors' readings to each row
+    #[arg(long)]
+    sensors: bool,
+    /// Write the CSV here, not to standard output
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+    #[command(flatten)]
+    model: ModelArgs,
+}
+
+pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
+    match args.model.scalar {
+        Precision::F32 => run_in::<f32>(args),
+        Precision::F64 => run_in::<f64>(args),
+    }
+}
+
+fn run_in<S: Scalar + Send + Sync>(args: &Args) -> anyhow::Result<()> {
+    let mut loader = args.model.loader(physics_sections());
+    loader.no_sensors = !args.sensors;
+    let loaded = args.model.load::<S>(&loader)?;
+    let model = loaded.model()?;
+    let mut rollout = Rollout::new(args.steps);
+    (rollout.every, rollout.sensors, rollout.threads) = (args.every, args.sensors, args.model.threads());
+    if let Some(name) = &args.key {
+        let names: Vec<_> =
+            (0..model.count(ItemKind::Key) as u32).map(|key| label(&model, ItemKind::Key, key)).collect();
+        let key = names.iter().position(|other| other == name);
+        let key =
+            key.with_context(|| format!("there is no keyframe named {name:?}; the model has {names:?}"))?;
+        rollout.key = Some(KeyId(key as u32));
+    }
+    if let Some(path) = &args.init {
+        rollout.starts = State::read_all(path, &model)?;
+    }
+    if let Some(path) = &args.ctrl {
+        rollout.controls = Schedule::read(path, &model)?;
+        rollout.controls.warnings().iter().for_each(warn);
+    }
+    let mut out = Output::create(args.out.as_deref())?;
+    let summary = rollout.write_csv(&model, &mut out)?;
+    if summary.crowded_steps > 0 {
+        let (steps, room) = (summary.crowded_steps, model.max_contacts());
+        warn(format!(
+            "{steps} steps had more than {room} contacts and kept the deepest; raise --max-contacts"
+        ));
+    }
+    Ok(out.finish()?)
+}

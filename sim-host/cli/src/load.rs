@@ -1,0 +1,134 @@
+//! Turns what a user calls a model (a file or the name of an example) into an image.
+
+use std::path::Path;
+
+use kinray_core::math::Scalar;
+use kinray_core::model::{ItemKind, Model, image_holds};
+use kinray_import::{CompileOptions, Description, Image, ReadOptions, file};
+
+use crate::{Error, Result};
+
+/// The built-in examples: each name with its MJCF.
+pub const EXAMPLES: [(&str, &str); 3] = [
+    ("quadruped", include_str!("../models/quadruped.xml")),
+    ("arm", include_str!("../models/arm.xml")),
+    ("cartpole", include_str!("../models/cartpole.xml")),
+];
+
+/// How a model is loaded. The default leaves everything as the model has it.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct Loader {
+    /// What a URDF leaves open.
+    pub read: ReadOptions,
+    /// The sections and hulls of the image. A `.kin` file keeps its own sections.
+    pub compile: CompileOptions,
+    /// Replaces the solver's tolerance.
+    pub tolerance: Option<f64>,
+    /// Replaces the solver's most iterations.
+    pub iterations: Option<u32>,
+    /// Replaces the most contacts of one step.
+    pub max_contacts: Option<u32>,
+    /// Turns contacts off.
+    pub no_contacts: bool,
+    /// Turns sensors off, so that steps spend nothing on them.
+    pub no_sensors: bool,
+}
+
+/// A model's image, with numbers of type `S`.
+#[derive(Clone, Debug)]
+pub struct Loaded<S> {
+    image: Image,
+    warnings: Vec<Error>,
+    scalar: std::marker::PhantomData<S>,
+}
+
+impl<S: Scalar> Loaded<S> {
+    /// Opens the image. This checks all of it, so keep the result.
+    pub fn model(&self) -> Result<Model<'_, S>> {
+        Model::open(self.image.bytes()).map_err(Error::new)
+    }
+
+    /// The bytes of the image, as a `.kin` file holds them.
+    pub fn bytes(&self) -> &[u8] {
+        self.image.bytes()
+    }
+
+    /// What the importer left out or mended.
+    pub fn warnings(&self) -> &[Error] {
+        &self.warnings
+    }
+}
+
+impl Loader {
+    /// Loads an MJCF, URDF or `.kin` file, or the example of that name if there is no such file.
+    /// An image of another number type is converted.
+    pub fn load<S: Scalar>(&self, model: impl AsRef<Path>) -> Result<Loaded<S>> {
+        let path = model.as_ref();
+        let loaded = if is_image(path) { self.image(path) } else { self.compile(self.describe(path)?) };
+        loaded.map_err(|error| error.in_file(path))
+    }
+
+    /// Reads an MJCF or URDF file or an example, to be edited before it is compiled.
+    pub fn describe(&self, model: impl AsRef<Path>) -> Result<Description> {
+        let path = model.as_ref();
+        match EXAMPLES.iter().find(|(name, _)| path == Path::new(name)) {
+            Some((_, text)) if !path.is_file() => Description::parse(text, path, &self.read),
+            _ if !path.exists() && path.extension().is_none() => {
+                let names = EXAMPLES.map(|(name, _)| name).join(", ");
+                Err(Error::new(format!("there is no such file; the built-in examples are {names}"))
+                    .in_file(path))
+            }
+            _ => Description::load(path, &self.read),
+        }
+    }
+
+    /// Compiles a description.
+    pub fn compile<S: Scalar>(&self, mut description: Description) -> Result<Loaded<S>> {
+        let options = &mut description.options;
+        options.tolerance = self.tolerance.unwrap_or(options.tolerance);
+        options.iterations = self.iterations.unwrap_or(options.iterations);
+        options.max_contacts = self.max_contacts.or(options.max_contacts);
+        options.flags.contact &= !self.no_contacts;
+        options.flags.sensor &= !self.no_sensors;
+        let prepared = description.prepare(&self.compile)?;
+        let warnings = prepared.warnings().to_vec();
+        Ok(Loaded { image: prepared.image::<S>()?, warnings, scalar: std::marker::PhantomData })
+    }
+
+    fn image<S: Scalar>(&self, path: &Path) -> Result<Loaded<S>> {
+        if self.read != ReadOptions::default() || self.compile.hulls != CompileOptions::default().hulls {
+            return Err(Error::new("the base and the hulls of a compiled model cannot be changed"));
+        }
+        let stored = Image::load(path)?;
+        let image = if image_holds::<f64>(stored.bytes()) {
+            self.rewrite::<f64, S>(&stored)?
+        } else {
+            self.rewrite::<f32, S>(&stored)?
+        };
+        Ok(Loaded { image, warnings: Vec::new(), scalar: std::marker::PhantomData })
+    }
+
+    fn rewrite<From: Scalar, To: Scalar>(&self, stored: &Image) -> Result<Image> {
+        let mut model = Model::<From>::open(stored.bytes()).map_err(Error::new)?;
+        model.options.tolerance = self.tolerance.map_or(model.options.tolerance, From::of);
+        self.iterations.into_iter().for_each(|count| model.set_iterations(count));
+        self.max_contacts.into_iter().for_each(|count| model.set_max_contacts(count));
+        if self.no_contacts {
+            model.disable_contacts();
+        }
+        if self.no_sensors {
+            model.disable_sensors();
+        }
+        Image::of::<From, To>(&model)
+    }
+}
+
+/// An item's name, or else its kind and number, such as `joint3`.
+pub fn label<S: Scalar>(model: &Model<'_, S>, kind: ItemKind, index: u32) -> String {
+    model.name(kind, index).map_or_else(|| format!("{kind:?}{index}").to_lowercase(), String::from)
+}
+
+fn is_image(path: &Path) -> bool {
+    file::extension(path) == "kin"
+}

@@ -1,0 +1,117 @@
+//! Our models against MuJoCo's stored answers, which `conformance/regenerate.py` writes.
+
+use std::path::Path;
+
+use kinray::{Evaluation, Loader, Memory, State};
+use kinray_core::math::Scalar;
+use serde_json::Value;
+
+const SMOOTH: [&str; 5] = ["xpos", "mass_matrix", "qfrc_bias", "qfrc_passive", "qfrc_actuator"];
+
+/// The largest errors, relative to the largest number of each result or to 1.
+#[derive(Clone, Copy)]
+struct Limits {
+    smooth: f64,
+    solved: f64,
+}
+
+const F64: Limits = Limits { smooth: 1e-9, solved: 1e-6 };
+/// MuJoCo rounds meshes and height fields to f32.
+const F64_WITH_MESHES: Limits = Limits { smooth: 1e-5, solved: 1e-5 };
+const F32: Limits = Limits { smooth: 1e-4, solved: 5e-3 };
+
+fn numbers(value: &Value) -> Vec<f64> {
+    match value {
+        Value::Array(items) => items.iter().flat_map(numbers).collect(),
+        Value::Object(fields) => fields.values().flat_map(numbers).collect(),
+        _ => vec![value.as_f64().expect("a finite number")],
+    }
+}
+
+fn error(got: &Value, want: &Value) -> f64 {
+    let (got, want) = (numbers(got), numbers(want));
+    let scale = want.iter().fold(1.0, |most, x| x.abs().max(most));
+    let worst = got.iter().zip(&want).map(|(a, b)| (a - b).abs()).fold(0.0, f64::max);
+    if got.len() == want.len() { worst / scale } else { f64::INFINITY }
+}
+
+/// Contacts come in any order, so each is held against the nearest of ours.
+fn contact_error(got: &Value, want: &Value) -> f64 {
+    let (got, want) = (got.as_array().unwrap(), want.as_array().unwrap());
+    let nearest = |want| got.iter().map(|got| error(got, want)).fold(f64::INFINITY, f64::min);
+    if got.len() == want.len() { want.iter().map(nearest).fold(0.0, f64::max) } else { f64::INFINITY }
+}
+
+fn failures<S: Scalar>(name: &str, limits: Limits) -> Vec<String> {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("conformance");
+    let mut loader = Loader::default();
+    (loader.tolerance, loader.iterations) = (Some(1e-20), Some(200));
+    let loaded = loader.load::<S>(folder.join(format!("models/{name}.xml"))).unwrap();
+    let model = loaded.model().unwrap();
+    let answers = std::fs::read_to_string(folder.join(format!("answers/{name}.jsonl"))).unwrap();
+    assert!(!answers.is_empty());
+    let mut failures = Vec::new();
+    for (index, line) in answers.lines().enumerate() {
+        let case: Value = serde_json::from_str(line).unwrap();
+        let state = State::parse(&case["state"].to_string()).unwrap();
+        let got =
+            serde_json::to_value(Evaluation::at(&model, &state, &mut Memory::default()).unwrap()).unwrap();
+        for (key, want) in case["answer"].as_object().unwrap() {
+            let (error, limit) = match key.as_str() {
+                "contacts" => (contact_error(&got[key], want), limits.smooth),
+                key if SMOOTH.contains(&key) => (error(&got[key], want), limits.smooth),
+                _ => (error(&got[key], want), limits.solved),
+            };
+            if error > limit {
+                failures.push(format!("{} state {index}: {key} is off by {error:.1e}", S::NAME));
+            }
+        }
+    }
+    failures
+}
+
+#[track_caller]
+fn check(name: &str, limits: Limits) {
+    let failures = [failures::<f64>(name, limits), failures::<f32>(name, F32)].concat();
+    assert!(failures.is_empty(), "{name}.xml:\n{}", failures.join("\n"));
+}
+
+#[test]
+fn orientations_defaults_and_inertias_match() {
+    check("orientations", F64);
+}
+
+#[test]
+fn actuators_match() {
+    check("actuators", F64);
+}
+
+#[test]
+fn pyramidal_contacts_match() {
+    check("contacts", F64);
+}
+
+#[test]
+fn elliptic_contacts_match_under_rk4() {
+    check("elliptic", F64);
+}
+
+#[test]
+fn equalities_and_tendons_match() {
+    check("constraints", F64);
+}
+
+#[test]
+fn sensors_and_fluid_forces_match() {
+    check("sensors", F64);
+}
+
+#[test]
+fn mesh_inertias_and_rays_match() {
+    check("meshes", F64_WITH_MESHES);
+}
+
+#[test]
+fn replicated_and_attached_trees_match() {
+    check("assembly", F64);
+}
