@@ -29,6 +29,7 @@ mod sensor;
 mod shape;
 mod world;
 
+pub use collision::{DistanceError, Proximity};
 pub use dynamics::{Centroid, Drive, Dynamics};
 pub use memory::{ALIGNMENT, Aligned, BufferError};
 pub use model::Model;

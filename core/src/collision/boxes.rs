@@ -4,7 +4,7 @@ use super::manifold::{Manifold, Point};
 use super::polygon::{Polygon, clip};
 use super::round::{ball_against, from_box};
 use super::table::Solid;
-use crate::math::{Frame, Mat3, Scalar, Vec3};
+use crate::math::{Frame, Scalar, Vec3};
 
 /// A capsule's axis in a box's frame: `centre + t · half` for `t` from −1 to 1.
 struct Segment<S> {
@@ -83,12 +83,19 @@ pub(super) fn capsule_box<S: Scalar>(capsule: &Solid<'_, S>, cuboid: &Solid<'_, 
     }
 }
 
+/// How far apart two boxes are along each axis of the first, and of the second, whose frame is given in the first's.
+pub(super) fn face_gaps<S: Scalar>([a, b]: [Vec3<S>; 2], second: &Frame<S>) -> [Vec3<S>; 2] {
+    let spread = second.rotation().abs();
+    [
+        second.position().abs() - a - spread * b,
+        second.unrotate(second.position()).abs() - b - spread.unrotate(a),
+    ]
+}
+
 pub(super) fn box_box<S: Scalar>(a: &Solid<'_, S>, b: &Solid<'_, S>, out: &mut Manifold<S>) {
     // All of this is in the first box's frame.
-    let turn = Mat3([0, 1, 2].map(|axis| a.frame.unrotate(b.frame.axis(axis))));
-    let (other, spread) = (Frame::new(a.frame.untransform(b.frame.position()), turn), turn.abs());
-    let own_gaps = other.position().abs() - a.size - spread * b.size;
-    let other_gaps = turn.unrotate(other.position()).abs() - b.size - spread.unrotate(a.size);
+    let other = a.frame.seeing(b.frame);
+    let (turn, [own_gaps, other_gaps]) = (other.rotation(), face_gaps([a.size, b.size], &other));
     let (own, theirs) = (largest(own_gaps), largest(other_gaps));
     let face_gap = own_gaps[own].larger(other_gaps[theirs]);
     if !out.wants(face_gap) {
@@ -151,7 +158,7 @@ fn face_patch<S: Scalar>(
         frame.unrotate(incident.frame.axis(index % 3)) * corner(incident.size, facing)[index % 3]
     };
     let (middle, wide, tall) = (centre + arm(face), arm(face + 1), arm(face + 2));
-    let mut polygon: Polygon<S, 8> =
+    let mut polygon: Polygon<S> =
         [middle + wide + tall, middle - wide + tall, middle - wide - tall, middle + wide - tall]
             .into_iter()
             .collect();

@@ -5,17 +5,28 @@
 mod boxes;
 mod broad;
 mod contacts;
+mod convex;
+mod distance;
+mod epa;
+mod general;
+mod gjk;
 mod manifold;
+mod patch;
 mod plane;
 mod polygon;
 mod round;
+mod sdf;
+mod support;
 mod table;
+mod terrain;
 
 pub(crate) use contacts::Contacts;
+pub use distance::{DistanceError, Proximity};
 pub(crate) use table::pair_feature;
 
 use self::broad::{Bounds, Bvh, Sweep};
 use self::manifold::Manifold;
+use self::table::Solid;
 use crate::ShapeKind;
 use crate::dynamics::Dynamics;
 use crate::math::{Frame, Mask, Mat3, Real, Vec3};
@@ -217,7 +228,10 @@ impl<S: Real, const F: u32> Pairs<'_, '_, '_, S, F> {
             let in_order = model.colliders[low as usize].shape <= model.colliders[high as usize].shape;
             let colliders = if in_order { [low, high] } else { [high, low] };
             let mut manifold = Manifold::new(reach, near);
-            table::collide(model, self.frames, colliders, &mut manifold);
+            let [first, second] = [colliders[0] as usize, colliders[1] as usize];
+            let a = Solid { frame: &self.frames[first], size: model.collider_shapes[first].size.into() };
+            let b = Solid { frame: &self.frames[second], size: model.collider_shapes[second].size.into() };
+            table::collide(model, [first, second], &a, &b, &mut manifold);
             for point in manifold.points() {
                 self.contacts.add(colliders, candidate.pair, point);
             }

@@ -3,13 +3,10 @@
 use crate::math::{Scalar, Vec3};
 
 /// The corners in order. Clipping adds at most one for each plane.
-pub(super) type Polygon<S, const N: usize> = heapless::Vec<Vec3<S>, N>;
+pub(super) type Polygon<S> = heapless::Vec<Vec3<S>, 16>;
 
 /// The part of `polygon` where `height` is not positive. `height` must be affine.
-pub(super) fn clip<S: Scalar, const N: usize>(
-    polygon: &Polygon<S, N>,
-    height: impl Fn(Vec3<S>) -> S,
-) -> Polygon<S, N> {
+pub(super) fn clip<S: Scalar>(polygon: &Polygon<S>, height: impl Fn(Vec3<S>) -> S) -> Polygon<S> {
     let mut kept = Polygon::new();
     let Some(&(mut last)) = polygon.last() else { return kept };
     let mut before = height(last);

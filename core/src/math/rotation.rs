@@ -364,6 +364,12 @@ impl<S: Real> Frame<S> {
         self.unrotate(point - self.position())
     }
 
+    /// Another frame, in the coordinates of this one.
+    #[inline(always)]
+    pub fn seeing(&self, other: &Self) -> Self {
+        Self::new(self.untransform(other.position()), self.rotation().transpose() * other.rotation())
+    }
+
     /// The frame in lane `index`.
     #[inline(always)]
     pub fn lane(&self, index: usize) -> Frame<S::Lane> {

@@ -84,13 +84,6 @@ impl Spec<'_> {
         assets::add_all(self, &mut draft);
         colliders::add_all(self, &mut draft);
         draft.settings.features |= self.features(&draft);
-        if draft.model().uses(features::CONVEX | features::TERRAIN | features::SDF) {
-            return Err(wrong(
-                ItemKind::Model,
-                0,
-                "contacts of meshes, height fields, ellipsoids and cylinders are unsupported",
-            ));
-        }
         weights::weigh(self, &mut draft, &mut scales)?;
         draft.model().write::<S>(image).map_err(BuildError::Image)
     }

@@ -1,0 +1,102 @@
+//! Contacts of any two convex shapes: GJK or EPA gives the normal, and the faces that look along it, clipped
+//! against each other, give a patch on which flat shapes rest.
+
+use super::gjk::{Difference, Outcome, Separation};
+use super::manifold::Point;
+use super::patch::Patch;
+use super::polygon::{Polygon, clip};
+use super::support::{Convex, PATCH_SLOPE, Support};
+use crate::math::{Scalar, Vec3};
+
+/// How the cores of two shapes lie, unless their surfaces are more than `reach` apart.
+pub(super) fn separation<S: Scalar>(
+    a: &dyn Support<S>,
+    b: &dyn Support<S>,
+    reach: S,
+) -> Option<Separation<S>> {
+    let (difference, bound) = (Difference(a, b), reach + a.radius() + b.radius());
+    let found = match difference.distance(bound) {
+        Outcome::Far => return None,
+        Outcome::Apart(found) => found,
+        Outcome::Overlap(simplex) => difference.depth(simplex),
+    };
+    (found.distance <= bound).then_some(found)
+}
+
+/// Adds the points of two shapes whose cores lie as `found` says.
+pub(super) fn add_patch<S: Scalar>(
+    a: &dyn Support<S>,
+    b: &dyn Support<S>,
+    found: &Separation<S>,
+    patch: &mut Patch<S>,
+) {
+    let (normal, radii) = (found.normal, a.radius() + b.radius());
+    let point = |second: Vec3<S>, distance: S| {
+        Point::on_second(second - normal * b.radius(), normal, distance - radii)
+    };
+    let (own, other) = (a.feature(normal), b.feature(-normal));
+    let mut deepest = S::INFINITY;
+    let mut add = |second: Vec3<S>, distance: S| {
+        deepest = deepest.smaller(distance);
+        patch.add(point(second, distance.larger(found.distance)));
+    };
+    // The flatter of two faces makes the better reference.
+    let rank = |feature: &Polygon<S>| {
+        let rise = feature
+            .iter()
+            .fold(S::ZERO, |most, &corner| most.larger((corner - feature[0]).dot(normal).abs()));
+        (feature.len().min(3), -rise)
+    };
+    if own.len() > 1 && other.len() > 1 {
+        if rank(&own) >= rank(&other) {
+            overlap(&own, normal, other, &mut add);
+        } else {
+            overlap(&other, -normal, own, &mut |first, distance| add(first + normal * distance, distance));
+        }
+    }
+    // A patch that was cut from curved or tilted features may lack the deepest point.
+    if deepest - found.distance > (found.distance - radii).abs() * S::of(0.01) + Difference(a, b).noise() {
+        patch.add(point(found.second, found.distance));
+    }
+}
+
+/// Visits the corners of the part of `incident` that lies over `reference` along `normal`, with their heights.
+fn overlap<S: Scalar>(
+    reference: &Polygon<S>,
+    normal: Vec3<S>,
+    mut incident: Polygon<S>,
+    visit: &mut dyn FnMut(Vec3<S>, S),
+) {
+    let (start, mut plane) = (reference[0], Vec3::ZERO);
+    if let [_, end] = reference[..] {
+        let (along, other) = ((end - start).normalized(), (incident[1] - incident[0]).normalized());
+        if along.cross(other).length() > S::of(PATCH_SLOPE) {
+            return;
+        }
+        incident = clip(&clip(&incident, |point| along.dot(start - point)), |point| along.dot(point - end));
+        plane = normal - along * along.dot(normal);
+    } else {
+        for (index, &corner) in reference.iter().enumerate() {
+            let next = reference[(index + 1) % reference.len()];
+            // The slack keeps equal, aligned faces from being cut into slivers by rounding.
+            let (outward, slack) =
+                ((next - corner).cross(normal), (next - corner).length_squared() * S::of(1e-4));
+            incident = clip(&incident, |point| outward.dot(point - corner) - slack);
+            plane += (corner - start).cross(next - start);
+        }
+    }
+    let facing = plane.dot(normal);
+    if facing > S::of(0.9) * plane.length() {
+        incident.iter().for_each(|&point| visit(point, plane.dot(point - start) / facing));
+    }
+}
+
+/// Adds the points of a hull on the plane z = 0.
+pub(super) fn on_ground<S: Scalar>(hull: &Convex<'_, S>, patch: &mut Patch<S>) {
+    let lowest = hull.farthest(-Vec3::Z);
+    if lowest.z <= patch.reach {
+        for &corner in hull.feature(-Vec3::Z).iter().chain([&lowest]) {
+            patch.add(Point::on_second(corner, Vec3::Z, corner.z));
+        }
+    }
+}

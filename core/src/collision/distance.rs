@@ -1,0 +1,139 @@
+//! Distances between geoms, for collision checks that need no solver and no world.
+
+use super::general::{Asset, by_support};
+use super::manifold::Manifold;
+use super::may_collide;
+use super::table::{self, Solid};
+use crate::ShapeKind;
+use crate::dynamics::Dynamics;
+use crate::math::{Frame, Scalar, Vec3};
+use crate::model::{GeomId, Model, NONE, features};
+
+/// How near two geoms are.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
+pub struct Proximity<S> {
+    /// The geoms.
+    pub geoms: [GeomId; 2],
+    /// Between their surfaces; negative is the depth of an overlap.
+    pub distance: S,
+    /// The nearest, or deepest, point of each.
+    pub points: [Vec3<S>; 2],
+    /// The way in which the second geom leaves the first fastest.
+    pub normal: Vec3<S>,
+}
+
+/// Why a distance cannot be measured.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
+pub enum DistanceError {
+    /// The image has no collision shape for this geom.
+    #[error("geom {} cannot collide, so the image has no shape to measure", .0.0)]
+    NoShape(GeomId),
+    /// Both are planes or height fields.
+    #[error("planes and height fields have no distance to each other")]
+    Unbounded,
+    /// The program leaves out these [`features`], which the two shapes need.
+    #[error("these shapes need features that this program leaves out (bits {0:#x})")]
+    Features(u32),
+}
+
+impl<S: Scalar> Dynamics<'_, S> {
+    /// How near two geoms are, whatever the contact filters say, or `None` if they are more than `limit` apart.
+    /// A mesh counts as its hull, and a smaller limit makes the answer quicker.
+    ///
+    /// # Errors
+    /// If a geom has no collision shape, or the pair has no distance.
+    pub fn distance<const F: u32>(
+        &self,
+        model: &Model<'_, S, F>,
+        geoms: [GeomId; 2],
+        limit: S,
+    ) -> Result<Option<Proximity<S>>, DistanceError> {
+        let [first, second] = geoms.map(|geom| model.collider_of(geom).ok_or(DistanceError::NoShape(geom)));
+        self.measure(model, [first?, second?], limit)
+    }
+
+    /// The nearest pair of geoms of all that can collide, or `None` if every pair is more than `limit` apart.
+    ///
+    /// # Errors
+    /// If the program leaves out the features of a pair.
+    pub fn nearest_pair<const F: u32>(
+        &self,
+        model: &Model<'_, S, F>,
+        limit: S,
+    ) -> Result<Option<Proximity<S>>, DistanceError> {
+        let count = model.colliders.len() as u32;
+        let filtered = (0..count)
+            .flat_map(|low| (low + 1..count).map(move |high| [low, high]))
+            .filter(|&pair| may_collide(model, pair));
+        let explicit = model
+            .candidates
+            .iter()
+            .filter(|candidate| candidate.pair != NONE)
+            .map(|candidate| candidate.colliders);
+        explicit.chain(filtered).try_fold(None, |nearest: Option<Proximity<S>>, pair| {
+            let found = self.measure(
+                model,
+                pair.map(|index| index as usize),
+                nearest.map_or(limit, |nearest| nearest.distance.larger(S::ZERO)),
+            )?;
+            Ok(found
+                .filter(|found| nearest.is_none_or(|nearest| found.distance < nearest.distance))
+                .or(nearest))
+        })
+    }
+
+    fn measure<const F: u32>(
+        &self,
+        model: &Model<'_, S, F>,
+        given: [usize; 2],
+        limit: S,
+    ) -> Result<Option<Proximity<S>>, DistanceError> {
+        let swapped = model.colliders[given[0]].shape > model.colliders[given[1]].shape;
+        let colliders = if swapped { [given[1], given[0]] } else { given };
+        let shapes = colliders.map(|index| model.colliders[index].shape);
+        if shapes[1] <= ShapeKind::HeightField {
+            return Err(DistanceError::Unbounded);
+        }
+        // Separating axes give the depth of two boxes, but only a bound on their distance.
+        let boxes = shapes == [ShapeKind::Box; 2];
+        let needed = table::pair_feature(shapes);
+        if !boxes && !model.links(needed) {
+            return Err(DistanceError::Features(needed));
+        }
+        let frames: [Frame<S>; 2] =
+            colliders.map(|index| self.geom_pose(model, GeomId(model.colliders[index].geom)).to_frame());
+        let reach = colliders.iter().fold(limit, |reach, &index| reach + model.collider_shapes[index].radius);
+        if shapes[0] != ShapeKind::Plane && (frames[1].position() - frames[0].position()).length() > reach {
+            return Ok(None);
+        }
+        let [a, b] = [0, 1].map(|side| Solid {
+            frame: &frames[side],
+            size: model.collider_shapes[colliders[side]].size.into(),
+        });
+        let mut manifold = Manifold::new(limit, true);
+        if boxes {
+            by_support::<S, { features::CONVEX }>(&shapes.map(Asset::primitive), [&a, &b], &mut manifold);
+        } else {
+            table::collide(model, colliders, &a, &b, &mut manifold);
+        }
+        let nearest = manifold
+            .points()
+            .iter()
+            .reduce(|best, point| if point.distance < best.distance { point } else { best });
+        Ok(nearest.map(|point| {
+            let normal = if swapped { -point.normal } else { point.normal };
+            let half = normal * (point.distance * S::HALF);
+            let geoms = given.map(|index| GeomId(model.colliders[index].geom));
+            Proximity {
+                geoms,
+                distance: point.distance,
+                points: [point.position - half, point.position + half],
+                normal,
+            }
+        }))
+    }
+}
