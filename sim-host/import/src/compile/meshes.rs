@@ -6,6 +6,7 @@ use kinray_core::math::{Pose, Vec3};
 use kinray_core::model::spec::{InertialSpec, MeshSpec};
 use kinray_core::ray::{MeshBuilder, Node};
 
+use super::sdf::Field;
 use crate::error::quote;
 use crate::mesh::Mesh;
 use crate::{Error, Item, MeshAsset, MeshInertia, MeshSource, Result, mass};
@@ -20,6 +21,8 @@ pub(super) struct Needs {
     pub(super) mass: bool,
     pub(super) hull: bool,
     pub(super) rays: bool,
+    /// The cells along the longest side of a signed distance field.
+    pub(super) field: Option<usize>,
 }
 
 #[derive(Debug, Default)]
@@ -32,6 +35,7 @@ pub(super) struct PreparedMesh {
     hull_vertices: Vec<[f32; 3]>,
     hull_triangles: Vec<[u32; 3]>,
     tree: Vec<Node>,
+    field: Option<Field>,
     warnings: Vec<Error>,
 }
 
@@ -42,6 +46,7 @@ impl PreparedMesh {
         spec.half_size = self.bounds[0].abs().larger(self.bounds[1].abs());
         (spec.hull_vertices, spec.hull_triangles) = (&self.hull_vertices, &self.hull_triangles);
         spec.ray_nodes = &self.tree;
+        spec.sdf = self.field.as_ref().map(Field::spec);
         spec
     }
 
@@ -157,6 +162,7 @@ fn prepare(asset: &Item<MeshAsset>, needs: Needs, cap: Option<usize>) -> Result<
     for point in mesh.vertices.iter().map(|&vertex| vertex.into()).chain(prepared.hull_points()) {
         prepared.bounds = [prepared.bounds[0].smaller(point), prepared.bounds[1].larger(point)];
     }
+    prepared.field = needs.field.map(|cells| Field::bake(&mesh, prepared.bounds, cells));
     if needs.rays {
         prepared.tree = ray_tree(&mesh).map_err(|error| problem(error.cause()))?;
     }

@@ -3,6 +3,7 @@
 mod fit;
 mod image;
 mod meshes;
+mod sdf;
 
 use kinray_core::ShapeKind;
 use kinray_core::math::{Pose, Scalar};
@@ -21,6 +22,8 @@ pub struct CompileOptions {
     pub sections: Sections,
     /// What stands for a mesh in contacts.
     pub hulls: Hulls,
+    /// The cells along the longest side of a signed distance field, from 4 to 256. `None` is 64.
+    pub sdf_cells: Option<usize>,
 }
 
 /// What stands for a mesh in contacts. Masses and rays still come from the mesh itself.
@@ -59,7 +62,8 @@ impl Description {
         let mut sections = options.sections;
         let measures_range = self.sensors.iter().any(|sensor| sensor.kind == SensorKind::Rangefinder);
         sections.ray |= measures_range && self.options.flags.sensor;
-        let needs = self.mesh_needs(sections)?;
+        let needs = self
+            .mesh_needs(sections, options.sdf_cells.unwrap_or(sdf::DEFAULT_CELLS).clamp(4, sdf::MAX_CELLS))?;
         let cap = if let Hulls::Capped(cap) = options.hulls { Some(cap) } else { None };
         let mut meshes = meshes::prepare_all(&self.meshes, &needs, cap, &mut self.warnings)?;
         for geom in self.geoms.iter_mut().filter(|geom| uses_mesh(geom)) {
@@ -93,7 +97,7 @@ impl Description {
         colliding
     }
 
-    fn mesh_needs(&self, sections: Sections) -> Result<Vec<Needs>> {
+    fn mesh_needs(&self, sections: Sections, sdf_cells: usize) -> Result<Vec<Needs>> {
         let mut needs = vec![Needs::default(); self.meshes.len()];
         let sensed = self.sensors.iter().flat_map(|sensor| [Some(sensor.item), sensor.reference]).flatten();
         let sensed: Vec<u32> = sensed.filter(|item| item.0 == ItemKind::Geom).map(|item| item.1).collect();
@@ -110,6 +114,9 @@ impl Description {
             } else {
                 needs.mass |= gives_mass(&geom.spec, &self.bodies);
                 needs.hull |= collides;
+                if collides && geom.spec.shape == ShapeKind::Sdf {
+                    needs.field = Some(sdf_cells);
+                }
                 needs.rays |= sections.ray && geom.spec.rgba[3] > 0.0;
             }
         }
