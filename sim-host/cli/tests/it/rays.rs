@@ -4,11 +4,13 @@ use std::path::Path;
 use std::process::Command;
 
 use kinray::rays::{Caster, MeshImage, read_rays};
+use kinray::{Loader, Memory};
 use kinray_core::ShapeKind;
 use kinray_core::math::{Quat, Vec3};
 use kinray_core::ray::{
     GRID_BITS, Label, NoShapes, Object, Placement, Ray, RayCaster, Scene, Shapes, TopTree, shape_distance,
 };
+use kinray_core::raycast::RayScene;
 use kinray_import::mesh::Mesh;
 use npyz::WriterBuilder;
 
@@ -164,4 +166,63 @@ fn cast_writes_a_table_an_array_and_statistics() {
     let stats: serde_json::Value =
         serde_json::from_slice(&std::fs::read(path("stats.json")).unwrap()).unwrap();
     assert_eq!(["rays", "hits", "bytes"].map(|key| stats[key].as_u64().unwrap()), [3, 2, 192]);
+}
+
+/// A probe that slides along x over a floor, a ball, a ghost, a ramp of a mesh and a ramp of heights.
+const COURSE: &str = r#"<mujoco>
+  <asset>
+    <mesh name="wedge" vertex="0 -1 0  1 -1 0  1 1 0  0 1 0  1 -1 1  1 1 1"
+      face="0 2 1  0 3 2  0 4 5  0 5 3  1 2 5  1 5 4  0 1 4  3 5 2"/>
+    <hfield name="ramp" nrow="2" ncol="2" size="0.5 1 1 0.1" elevation="0 1 0 1"/>
+  </asset>
+  <default><geom contype="0" conaffinity="0"/></default>
+  <worldbody>
+    <geom type="plane" size="9 9 1" pos="0 0 -1"/>
+    <geom type="sphere" size="0.5" pos="1 0 0" group="1"/>
+    <geom type="box" size="0.4 0.4 0.4" pos="2 0 0" rgba="1 1 1 0"/>
+    <geom type="mesh" mesh="wedge" pos="3 0 0"/>
+    <geom type="hfield" hfield="ramp" pos="5.5 0 0"/>
+    <body pos="0 0 3">
+      <joint type="slide" axis="1 0 0"/>
+      <geom type="sphere" size="0.1"/>
+      <site name="eye" zaxis="0 0 -1"/>
+    </body>
+  </worldbody>
+  <sensor><rangefinder site="eye"/></sensor>
+</mujoco>"#;
+
+#[test]
+fn a_rangefinder_and_a_ray_scene_see_every_kind_of_geom() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("course.xml");
+    std::fs::write(&path, COURSE).unwrap();
+    let loaded = Loader::default().load::<f64>(&path).unwrap();
+    let (model, mut memory) = (loaded.model().unwrap(), Memory::default());
+    let mut world = memory.world(&model).unwrap();
+    let mut buffer = vec![0; RayScene::buffer_bytes(&model)];
+    let mut scene = RayScene::new(&model, &mut buffer).unwrap();
+    let (up, slope) = (Vec3::Z, Vec3::new(-1.0, 0.0, 1.0).normalized());
+    for (x, geom, distance, normal, tolerance) in [
+        (0.0, 0, 4.0, up, 1e-12),
+        (1.3, 1, 2.6, Vec3::new(0.6, 0.0, 0.8), 1e-12),
+        (2.0, 0, 4.0, up, 1e-12),
+        (3.7, 3, 2.3, slope, 1e-6),
+        (5.2, 4, 2.8, slope, 1e-12),
+    ] {
+        world.qpos_mut()[0] = x;
+        world.forward(&model).unwrap();
+        assert!((world.readings()[0] - distance).abs() < tolerance, "{} at {x}", world.readings()[0]);
+
+        scene.place(|geom| world.dynamics().geom_pose(&model, geom)).unwrap();
+        let ray = Ray::new([x as f32, 0.0, 3.0], [0.0, 0.0, -1.0]).unwrap();
+        assert_eq!(scene.closest(&ray).unwrap().id, 5, "the probe's own geom");
+        let hit = scene.closest(&ray.ignoring(1)).unwrap();
+        assert_eq!(hit.id, geom);
+        assert!((Vec3::from(scene.surface(&ray, &hit).unwrap().normal) - normal).length() < 1e-5);
+        assert_eq!(scene.is_blocked(&ray.masked(1 << 1)), geom == 1);
+        assert!(!scene.is_blocked(&ray.within(0.2, distance as f32 - 0.01)));
+    }
+    world.qpos_mut()[0] = 10.0;
+    world.forward(&model).unwrap();
+    assert_eq!(world.readings(), [-1.0]);
 }

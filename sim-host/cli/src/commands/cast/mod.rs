@@ -5,10 +5,12 @@ mod engine;
 use std::io::Write;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
+use std::time::Instant;
 
-use kinray::Output;
 use kinray::rays::{MeshImage, read_rays};
-use kinray_core::ray::{Hit, NoShapes, Ray, Scene, Shapes, Surface};
+use kinray::{Error, Loader, Memory, Output};
+use kinray_core::ray::{BuildError, Hit, MeshTree, NoShapes, Ray, Shapes, Surface};
+use kinray_core::raycast::RayScene;
 use kinray_import::file;
 use kinray_import::mesh::Mesh;
 use npyz::WriterBuilder;
@@ -45,27 +47,72 @@ struct Stats {
     effort: Effort,
 }
 
-pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
-    let image = MeshImage::build(&Mesh::load(&args.scene)?, args.engine.grid_bits())
-        .map_err(|error| error.in_file(&args.scene))?;
-    let tree = image.tree();
-    cast(args, tree.scene(), &NoShapes, &|_, hit| tree.surface(hit.primitive))
+/// What the rays are cast at.
+enum Target<'a> {
+    Mesh(MeshTree<'a>),
+    Model(&'a RayScene<'a, f32>),
 }
 
-type Describe<'a> = &'a dyn Fn(&Ray, &Hit) -> Option<Surface>;
+impl Target<'_> {
+    fn surface(&self, ray: &Ray, hit: &Hit) -> Option<Surface> {
+        match self {
+            Self::Mesh(tree) => tree.surface(hit.primitive),
+            Self::Model(scene) => scene.surface(ray, hit),
+        }
+    }
+}
 
-fn cast(args: &Args, scene: Scene, shapes: &(dyn Shapes + Sync), describe: Describe) -> anyhow::Result<()> {
+pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
+    let (path, bits) = (&args.scene, args.engine.grid_bits());
+    if Mesh::is_mesh_file(path) {
+        let image = MeshImage::build(&Mesh::load(path)?, bits).map_err(|error| error.in_file(path))?;
+        return cast(args, &Target::Mesh(image.tree()));
+    }
+    // Rays need neither contacts nor sensors, so neither may keep a model from loading.
+    let mut loader = Loader::default();
+    (loader.no_contacts, loader.no_sensors, loader.compile.sections.collision) = (true, true, false);
+    let loaded = loader.load::<f32>(path)?;
+    loaded.warnings().iter().for_each(super::model::warn);
+    let (model, mut memory) = (loaded.model()?, Memory::default());
+    let mut world = memory.world(&model)?;
+    world.update_poses(&model);
+
+    let in_file = |error: BuildError| Error::new(error).in_file(path);
+    let mut buffer = vec![0; RayScene::buffer_bytes(&model)];
+    let mut scene = RayScene::new(&model, &mut buffer).map_err(in_file)?;
+    if let Some(finer) = scene.meshes().iter().map(|tree| tree.grid_bits()).find(|&own| own > bits) {
+        let cause = format!(
+            "its meshes are on {finer}-bit grids, and this engine takes {bits}; cast at the mesh files"
+        );
+        return Err(Error::new(cause).in_file(path).into());
+    }
+    scene.set_grid_bits(bits).map_err(in_file)?;
+    scene.place(|geom| world.dynamics().geom_pose(&model, geom)).map_err(in_file)?;
+    cast(args, &Target::Model(&scene))
+}
+
+fn cast(args: &Args, target: &Target) -> anyhow::Result<()> {
+    let (scene, shapes): (_, &(dyn Shapes + Sync)) = match *target {
+        Target::Mesh(tree) => (tree.scene(), &NoShapes),
+        Target::Model(scene) => (scene.trees(), scene),
+    };
     let rays = read_rays(&args.rays)?;
     let mut out = Output::create(args.out.as_deref())?;
     let stats_out = args.stats.as_deref().map(|path| Output::create(Some(path))).transpose()?;
 
     let mut hits = vec![None; rays.len()];
-    let effort = args.engine.cast(&Job { scene, shapes, rays: &rays, threads: args.threads }, &mut hits)?;
+    let mut effort =
+        args.engine.cast(&Job { scene, shapes, rays: &rays, threads: args.threads }, &mut hits)?;
+    if let Target::Model(scene) = target {
+        let start = Instant::now();
+        scene.add_planes(&rays, &mut hits);
+        effort.seconds += start.elapsed().as_secs_f64();
+    }
 
     if args.out.as_deref().is_some_and(is_array) {
         write_array(&mut out, &hits)?;
     } else {
-        write_table(&mut out, &rays, &hits, describe)?;
+        write_table(&mut out, &rays, &hits, target)?;
     }
     out.finish()?;
     if let Some(mut out) = stats_out {
@@ -89,15 +136,10 @@ fn write_array(out: &mut Output, hits: &[Option<Hit>]) -> std::io::Result<()> {
 }
 
 /// What a row lacks is -1, as in MuJoCo, so that every column stays numeric.
-fn write_table(
-    out: &mut Output,
-    rays: &[Ray],
-    hits: &[Option<Hit>],
-    describe: Describe,
-) -> std::io::Result<()> {
+fn write_table(out: &mut Output, rays: &[Ray], hits: &[Option<Hit>], target: &Target) -> std::io::Result<()> {
     writeln!(out, "distance,geom,triangle,nx,ny,nz")?;
     for (ray, hit) in rays.iter().zip(hits) {
-        let surface = hit.and_then(|hit| describe(ray, &hit));
+        let surface = hit.and_then(|hit| target.surface(ray, &hit));
         let (distance, geom) = hit.map_or((f32::INFINITY, -1), |hit| (hit.distance, i64::from(hit.id)));
         let triangle = surface.and_then(|surface| surface.triangle).map_or(-1, i64::from);
         // Adding zero keeps "-0" out of the table.
