@@ -51,7 +51,9 @@ impl State {
                 // A label does no harm, but a misspelt list would leave the default in its place.
                 _ if !value.is_array() => continue,
                 _ => {
-                    return Err(Error::new(format!("the key {key:.40?} is none of qpos, qvel, act and ctrl")));
+                    return Err(Error::new(format!(
+                        "the key {key:.40?} is none of qpos, qvel, act and ctrl"
+                    )));
                 }
             };
             *field =

@@ -65,7 +65,7 @@ impl Table {
         let mut row = Vec::new();
         for (number, line) in file::lines(&self.text).skip(self.skipped) {
             let cells = splitter.split(line);
-            if cells.iter().all(str::is_empty) || line.trim_start().starts_with('#') {
+            if cells.iter().all(str::is_empty) || is_comment(cells) {
                 continue;
             }
             let read = self.numbers(cells, &indices, &mut row).and_then(|()| visit(&row));
@@ -119,6 +119,15 @@ impl Table {
         }
         Ok(())
     }
+}
+
+/// Whether a row starts with `#`, other than in a spreadsheet's error such as `#N/A` or `#DIV/0!`.
+fn is_comment(cells: &csv::StringRecord) -> bool {
+    let first = cells.get(0).unwrap_or_default();
+    let is_error = first == "#N/A" || first.ends_with(['!', '?']) && !first.contains(' ');
+    let is_overflow =
+        first.starts_with("###") && cells.get(1).is_some_and(|cell| cell.parse::<f64>().is_ok());
+    first.starts_with('#') && !is_error && !is_overflow
 }
 
 fn parse(cell: &str, separator: u8) -> Result<f64, &'static str> {

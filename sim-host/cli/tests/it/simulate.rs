@@ -130,6 +130,7 @@ fn bad_input_names_its_place_and_leaves_the_output_as_it_was() {
         ("out.csv", "kept"),
         ("typo.csv", "time,psuh\n0,1"),
         ("word.csv", "time,push\n0,1\n1,high"),
+        ("cell.csv", "time,push\n#DIV/0!,1\n1,1"),
         ("back.csv", "time,push\n1,1\n0,1"),
         ("huge.csv", "time,push\n0,3e38"),
         ("long.jsonl", "{}\n{\"qpos\": [1, 2]}"),
@@ -139,6 +140,7 @@ fn bad_input_names_its_place_and_leaves_the_output_as_it_was() {
     let cases = [
         ("sled.xml --ctrl typo.csv", "typo.csv:1: the column \"psuh\" names no actuator"),
         ("sled.xml --ctrl word.csv", "word.csv:3: \"high\" in the column \"push\" is not a number"),
+        ("sled.xml --ctrl cell.csv", "cell.csv:2: \"#DIV/0!\" in the column"),
         ("sled.xml --ctrl back.csv", "back.csv:3: the time 0 comes after 1"),
         ("sled.xml --ctrl huge.csv", "environment 0 failed"),
         ("sled.xml --init long.jsonl", "long.jsonl:2: qpos has 2 numbers, but the model takes 1"),
@@ -152,7 +154,7 @@ fn bad_input_names_its_place_and_leaves_the_output_as_it_was() {
     }
     desk.fails("run sled.xml --steps 1 --every 0", 2, "--every");
     assert_eq!(fs::read_to_string(desk.0.path().join("out.csv")).unwrap(), "kept");
-    assert_eq!(fs::read_dir(&desk.0).unwrap().count(), 10, "a draft was left behind");
+    assert_eq!(fs::read_dir(&desk.0).unwrap().count(), 11, "a draft was left behind");
 }
 
 #[test]

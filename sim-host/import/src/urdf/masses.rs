@@ -48,7 +48,8 @@ impl Reader<'_> {
         let mut joints = self.model.joints.iter().rev().peekable();
         for (index, body) in self.model.bodies.iter_mut().enumerate().skip(1).rev() {
             let mut own = sum(&self.masses[index]);
-            let mut subtree = sum(&[&carried[index][..], &[own]].concat());
+            // Only what the file gives is carried up, so each link of a massless chain gets its own mass.
+            let subtree = sum(&[&carried[index][..], &[own]].concat());
             let own_joints: Vec<_> =
                 std::iter::from_fn(|| joints.next_if(|joint| joint.body.index() == index)).collect();
             let mut from_shapes = false;
@@ -62,7 +63,6 @@ impl Reader<'_> {
                 self.model.warnings.push(body.origin.error(cause));
                 own.mass = own.mass.max(LEAST_MASS);
                 own.tensor.0[..3].iter_mut().for_each(|moment| *moment += LEAST_MOMENT);
-                subtree = sum(&[&carried[index][..], &[own]].concat());
             }
             body.inertial = (!from_shapes).then_some(own);
             carried[body.parent.index()].push(InertialSpec { pose: body.pose * subtree.pose, ..subtree });

@@ -78,15 +78,16 @@ fn the_base_floats_when_asked() {
 #[test]
 fn only_a_joint_that_moves_no_mass_gets_some() {
     let parts = [
-        "<link name='a'/><link name='between'/><link name='leaf'/>".into(),
+        "<link name='a'/><link name='between'/><link name='stem'/><link name='leaf'/>".into(),
         link("b", 1.0).replace("izz='3'", "izz='9'"),
         joint("continuous", "a", "between", ""),
         joint("continuous", "between", "b", "<axis xyz='0 1 0'/>"),
-        joint("continuous", "b", "leaf", ""),
+        joint("continuous", "b", "stem", ""),
+        joint("continuous", "stem", "leaf", ""),
     ];
     let model = parse(&parts.concat()).unwrap();
     let masses: Vec<_> = model.bodies[1..].iter().map(|body| body.inertial.unwrap().mass).collect();
-    assert_eq!(masses, [0.0, 0.0, 1.0, 1e-3]);
+    assert_eq!(masses, [0.0, 0.0, 1.0, 1e-3, 1e-3]);
     assert_eq!(model.bodies[3].inertial.unwrap().tensor.0[2], 9.0);
     let warnings = warnings(&model);
     assert!(
