@@ -27,6 +27,7 @@ pub mod ray;
 pub mod raycast;
 mod sensor;
 mod shape;
+mod toolbox;
 mod world;
 
 pub use collision::{DistanceError, Proximity};
@@ -34,4 +35,5 @@ pub use dynamics::{Centroid, Drive, Dynamics};
 pub use memory::{ALIGNMENT, Aligned, BufferError};
 pub use model::Model;
 pub use shape::ShapeKind;
-pub use world::{Contact, Part, Report, StepError, World};
+pub use toolbox::{Axes, FrameId, Reach, Reached};
+pub use world::{Contact, Part, Report, SnapshotError, StepError, World};

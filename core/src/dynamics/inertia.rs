@@ -48,16 +48,44 @@ impl<S: Real> Dynamics<'_, S> {
                 (self.inertias[body], self.forces[body]) =
                     (inertia, self.effort(model, body, &inertia, &self.drifts[body]));
             }
-            for (index, body) in bodies.clone().zip(&model.bodies[bodies.clone()]).rev() {
-                let force = self.forces[index];
-                for (slot, axis) in bias[body.dofs.range()].iter_mut().zip(&self.axes[body.dofs.range()]) {
-                    *slot = axis.dot(&force);
+            self.sum_forces(model, tree, bias);
+        });
+    }
+
+    /// Finds the wrench that each body of a moving tree needs for `qacc`.
+    pub(crate) fn accelerate_tree<const F: u32>(&mut self, model: &Model<'_, S, F>, tree: usize, qacc: &[S]) {
+        stage!(S, {
+            // What `qacc` adds to each body's drift waits in the place of its wrench.
+            let bodies = model.trees[tree].bodies.range();
+            for (index, body) in bodies.clone().zip(&model.bodies[bodies.clone()]) {
+                let mut added =
+                    if index > bodies.start { self.forces[body.parent as usize] } else { Force::ZERO };
+                for dof in body.dofs.range() {
+                    added += Force::new(self.axes[dof].angular(), self.axes[dof].linear()) * qacc[dof];
                 }
-                if index > bodies.start {
-                    self.forces[body.parent as usize] += force;
-                }
+                self.forces[index] = added;
+            }
+            for body in bodies {
+                let acceleration =
+                    self.drifts[body] + Motion::new(self.forces[body].angular(), self.forces[body].linear());
+                self.forces[body] = self.effort(model, body, &self.inertia_of(model, body), &acceleration);
             }
         });
+    }
+
+    /// Sums the bodies' wrenches from the leaves to the root, and writes what each degree of freedom bears.
+    #[inline(always)]
+    pub(crate) fn sum_forces<const F: u32>(&mut self, model: &Model<'_, S, F>, tree: usize, borne: &mut [S]) {
+        let bodies = model.trees[tree].bodies.range();
+        for (index, body) in bodies.clone().zip(&model.bodies[bodies.clone()]).rev() {
+            let force = self.forces[index];
+            for (slot, axis) in borne[body.dofs.range()].iter_mut().zip(&self.axes[body.dofs.range()]) {
+                *slot = axis.dot(&force);
+            }
+            if index > bodies.start {
+                self.forces[body.parent as usize] += force;
+            }
+        }
     }
 
     /// Writes a weighed tree's rows of the mass matrix. It uses the bodies' own inertias up.
@@ -105,10 +133,10 @@ impl<S: Real> Dynamics<'_, S> {
         self.copy_mass(model, tree);
         model.pattern().factor(model.trees[tree].dofs.range(), self.factor);
     }
-}
 
-impl<S: Real> Dynamics<'_, S> {
-    pub(crate) fn mass_entries<const F: u32>(
+    /// The entries of the latest mass matrix on and below its diagonal that can be other than zero, as row,
+    /// column and value. Armature is included.
+    pub fn mass_entries<const F: u32>(
         &self,
         model: &Model<'_, S, F>,
     ) -> impl Iterator<Item = (usize, usize, S)> {

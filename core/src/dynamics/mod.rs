@@ -57,7 +57,8 @@ pub struct Dynamics<'a, S> {
     pub(crate) drifts: &'a mut [Motion<S>],
     /// Each body's own, until the mass matrix sums those of subtrees in their place.
     pub(crate) inertias: &'a mut [Inertia<S>],
-    forces: &'a mut [Force<S>],
+    /// Each body's own, until those of subtrees are summed in their place.
+    pub(crate) forces: &'a mut [Force<S>],
     pub(crate) mass: &'a mut [S],
     pub(crate) factor: &'a mut [S],
 }
@@ -92,17 +93,6 @@ impl<'a, S: Real> Dynamics<'a, S> {
     /// Where a geom is.
     pub fn geom_pose<const F: u32>(&self, model: &Model<'_, S, F>, geom: GeomId) -> Pose<S> {
         self.body_pose(BodyId(model.geoms[geom.index()].body)) * model.geom_shapes[geom.index()].pose.into()
-    }
-
-    /// A body's angular velocity, and the velocity of its point that is at `point` in the world.
-    pub fn velocity_at<const F: u32>(
-        &self,
-        model: &Model<'_, S, F>,
-        body: BodyId,
-        point: Vec3<S>,
-    ) -> Motion<S> {
-        let velocity = &self.velocities[body.index()];
-        Motion::new(velocity.angular(), velocity.at(self.offset(model, body.0, point)))
     }
 
     /// The reference point of a body's spatial quantities.

@@ -94,7 +94,7 @@ pub enum ImageError {
     Inconsistent(&'static str),
 }
 
-fn scalar_tag(name: &str) -> [u8; 8] {
+pub(crate) fn scalar_tag(name: &str) -> [u8; 8] {
     let mut tag = [0; 8];
     tag.iter_mut().zip(name.bytes()).for_each(|(byte, letter)| *byte = letter);
     tag

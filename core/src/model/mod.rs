@@ -17,6 +17,7 @@ mod validate;
 pub use build::{BuildError, Sizes};
 pub use ids::*;
 pub use image::{ImageError, Section, image_holds};
+pub(crate) use image::{checksum, scalar_tag};
 pub use kinds::*;
 pub use numbers::{Actuator, Dof, Inertial, Options, Surface};
 pub use query::{BodyInfo, GeomInfo, JointInfo, LengthError, SensorInfo};

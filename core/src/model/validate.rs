@@ -179,7 +179,11 @@ impl<S: Scalar, const F: u32> Model<'_, S, F> {
                     && self.tendon_dofs.get(path.dofs.range()).is_some_and(|dofs| {
                         dofs.is_sorted_by(|a, b| a < b)
                             && path.branches == self.branches(dofs)
-                            && dofs.iter().all(|&dof| !self.trees[self.tree_of_dof(dof)].posed)
+                            && dofs.iter().map(|&dof| self.tree_of_dof(dof)).all(|tree| {
+                                let alone =
+                                    self.tree_of_dof(dofs[0]) == self.tree_of_dof(dofs[dofs.len() - 1]);
+                                !self.trees[tree].posed && (alone || self.trees[tree].never_sleeps)
+                            })
                     })
             })
     }

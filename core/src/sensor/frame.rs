@@ -1,50 +1,47 @@
-//! The pose, velocity and acceleration of a frame that is fixed to a body.
+//! What sensors on a frame read: its pose and velocity against another frame, and its acceleration.
 
 use crate::World;
-use crate::dynamics::Dynamics;
-use crate::math::{Motion, Pose, Real, Vec3};
-use crate::model::{BodyId, ItemKind, Model};
-
-pub(super) struct Attached<S> {
-    pub(super) body: u32,
-    pub(super) pose: Pose<S>,
-    /// At the frame's origin.
-    pub(super) velocity: Motion<S>,
-}
-
-impl<S: Real> Attached<S> {
-    pub(super) fn new<const F: u32>(
-        model: &Model<'_, S, F>,
-        dynamics: &Dynamics<'_, S>,
-        kind: ItemKind,
-        item: u32,
-    ) -> Self {
-        let index = item as usize;
-        let (body, local) = match kind {
-            ItemKind::Inertial => (
-                item,
-                Pose::new(model.inertials[index].centre.into(), model.principals[index].orientation.into()),
-            ),
-            ItemKind::Geom => (model.geoms[index].body, model.geom_shapes[index].pose.into()),
-            ItemKind::Site => (model.sites[index].body, model.site_shapes[index].pose.into()),
-            _ => (item, Pose::IDENTITY),
-        };
-        let pose = dynamics.body_pose(BodyId(body)) * local;
-        Self { body, pose, velocity: dynamics.velocity_at(model, BodyId(body), pose.position) }
-    }
-
-    /// This frame's pose and velocity as an observer in another one sees them.
-    pub(super) fn seen_from(&self, other: &Self) -> Self {
-        let (back, carried) =
-            (other.pose.inverse(), other.velocity.at(self.pose.position - other.pose.position));
-        let (spin, speed) =
-            (self.velocity.angular() - other.velocity.angular(), self.velocity.linear() - carried);
-        let velocity = Motion::new(back.orientation.rotate(spin), back.orientation.rotate(speed));
-        Self { body: self.body, pose: back * self.pose, velocity }
-    }
-}
+use crate::math::{Motion, Real, Vec3};
+use crate::model::links::Probe;
+use crate::model::{BodyId, GeomId, ItemKind, Model, NONE, SiteId};
+use crate::toolbox::{Attached, FrameId};
 
 impl<S: Real> World<'_, S> {
+    pub(super) fn attached<const F: u32>(
+        &self,
+        model: &Model<'_, S, F>,
+        kind: ItemKind,
+        item: u32,
+    ) -> Attached<S> {
+        let frame = match kind {
+            ItemKind::Inertial => FrameId::Centre(BodyId(item)),
+            ItemKind::Geom => GeomId(item).into(),
+            ItemKind::Site => SiteId(item).into(),
+            _ => BodyId(item).into(),
+        };
+        let mut attached = self.dynamics.attached(model, frame);
+        if kind == ItemKind::Inertial {
+            attached.pose.orientation =
+                attached.pose.orientation * model.principals[item as usize].orientation.into();
+        }
+        attached
+    }
+
+    /// A sensor's frame, with its pose and velocity as an observer in its reference frame sees them.
+    pub(super) fn relative<const F: u32>(&self, model: &Model<'_, S, F>, probe: &Probe) -> Attached<S> {
+        let own = self.attached(model, probe.item_kind, probe.item);
+        if probe.reference == NONE {
+            return own;
+        }
+        let other = self.attached(model, probe.reference_kind, probe.reference);
+        let (back, carried) =
+            (other.pose.inverse(), other.velocity.at(own.pose.position - other.pose.position));
+        let (spin, speed) =
+            (own.velocity.angular() - other.velocity.angular(), own.velocity.linear() - carried);
+        let velocity = Motion::new(back.orientation.rotate(spin), back.orientation.rotate(speed));
+        Attached { pose: back * own.pose, velocity, ..own }
+    }
+
     pub(super) fn find_accelerations<const F: u32>(&mut self, model: &Model<'_, S, F>) {
         let (dynamics, accelerations) = (&self.dynamics, &mut *self.sensors.accelerations);
         stage!(S, {
@@ -66,9 +63,7 @@ impl<S: Real> World<'_, S> {
         model: &Model<'_, S, F>,
         frame: &Attached<S>,
     ) -> Motion<S> {
-        let (spatial, velocity) = (&self.sensors.accelerations[frame.body as usize], &frame.velocity);
-        let classical = spatial.at(self.dynamics.offset(model, frame.body, frame.pose.position))
-            + velocity.angular().cross(velocity.linear());
-        Motion::new(spatial.angular(), classical - Vec3::from(model.options.gravity))
+        frame.classical(&self.sensors.accelerations[frame.body as usize])
+            - Motion::new(Vec3::ZERO, model.options.gravity.into())
     }
 }

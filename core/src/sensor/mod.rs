@@ -5,7 +5,6 @@ mod noise;
 mod range;
 mod wrench;
 
-use self::frame::Attached;
 use crate::World;
 use crate::constraint::{Cause, Scene, limit_gaps};
 use crate::dynamics::gather;
@@ -13,7 +12,7 @@ use crate::math::{Force, Mask, Motion, Quat, Real, Scalar, Vec3};
 use crate::memory::Arena;
 use crate::model::links::{Drivetrain, Probe, TargetKind};
 use crate::model::numbers::Sensor;
-use crate::model::{ItemKind, Model, NONE, SensorKind, features};
+use crate::model::{ItemKind, Model, SensorKind, features};
 
 pub(crate) struct Sensors<'a, S> {
     pub(crate) readings: &'a mut [S],
@@ -108,10 +107,14 @@ impl<S: Real> World<'_, S> {
             FrameZAxis => vector(self.relative(model, probe).pose.orientation.rotate(Vec3::Z)),
             FrameLinVel => vector(self.relative(model, probe).velocity.linear()),
             FrameAngVel => vector(self.relative(model, probe).velocity.angular()),
-            FrameLinAcc => vector(self.felt_acceleration(model, &self.attached(model, probe)).linear()),
-            FrameAngAcc => vector(self.felt_acceleration(model, &self.attached(model, probe)).angular()),
+            FrameLinAcc => vector(
+                self.felt_acceleration(model, &self.attached(model, probe.item_kind, probe.item)).linear(),
+            ),
+            FrameAngAcc => vector(
+                self.felt_acceleration(model, &self.attached(model, probe.item_kind, probe.item)).angular(),
+            ),
             Accelerometer | Velocimeter | Gyro | Magnetometer | Force | Torque => {
-                let site = self.attached(model, probe);
+                let site = self.attached(model, probe.item_kind, probe.item);
                 vector(site.pose.orientation.inverse().rotate(match probe.kind {
                     Accelerometer => self.felt_acceleration(model, &site).linear(),
                     Velocimeter => site.velocity.linear(),
@@ -121,19 +124,6 @@ impl<S: Real> World<'_, S> {
                     _ => self.joint_wrench(model, &site).angular(),
                 }))
             }
-        }
-    }
-
-    fn attached<const F: u32>(&self, model: &Model<'_, S, F>, probe: &Probe) -> Attached<S> {
-        Attached::new(model, &self.dynamics, probe.item_kind, probe.item)
-    }
-
-    fn relative<const F: u32>(&self, model: &Model<'_, S, F>, probe: &Probe) -> Attached<S> {
-        let own = self.attached(model, probe);
-        if probe.reference == NONE {
-            own
-        } else {
-            own.seen_from(&Attached::new(model, &self.dynamics, probe.reference_kind, probe.reference))
         }
     }
 

@@ -1,11 +1,11 @@
 //! Sensors of force: what a body's parent exerts on it, and the normal force of contacts in a zone.
 
-use super::frame::Attached;
 use crate::World;
 use crate::constraint::equality_wrenches;
 use crate::math::{Force, Mask, Real, Vec3};
 use crate::model::{Model, SiteId, features};
 use crate::ray::shape_distance;
+use crate::toolbox::Attached;
 
 impl<S: Real> World<'_, S> {
     /// Newton-Euler for each body, less all that pushes it from outside the tree.

@@ -1,12 +1,15 @@
 //! The state of a simulation with all of its working memory, and the step that advances it.
 
 mod advance;
+mod linearize;
 mod observe;
 mod sleep;
+mod snapshot;
 mod state;
 mod step;
 
 pub use observe::Contact;
+pub use snapshot::SnapshotError;
 pub use state::Part;
 pub use step::{Report, StepError};
 

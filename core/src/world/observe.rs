@@ -71,15 +71,6 @@ impl<'a, S: Real> World<'a, S> {
         self.sensors.readings
     }
 
-    /// The entries of the mass matrix on and below its diagonal that can be other than zero, as row, column
-    /// and value. Armature is included.
-    pub fn mass_entries<const F: u32>(
-        &self,
-        model: &Model<'_, S, F>,
-    ) -> impl Iterator<Item = (usize, usize, S)> {
-        self.dynamics.mass_entries(model)
-    }
-
     /// The lanes that the last step left as they were.
     pub fn failed(&self) -> S::Mask {
         self.failed

@@ -65,7 +65,7 @@ impl Evaluation {
         state.apply(&mut world);
         world.forward(model).map_err(Error::new)?;
         let mut mass_matrix = vec![vec![0.0; model.nv()]; model.nv()];
-        for (row, column, entry) in world.mass_entries(model) {
+        for (row, column, entry) in world.dynamics().mass_entries(model) {
             (mass_matrix[row][column], mass_matrix[column][row]) = (entry.to_f64(), entry.to_f64());
         }
         let position = |body| world.dynamics().body_pose(BodyId(body)).position.map(S::to_f64).into();

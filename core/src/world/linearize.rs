@@ -1,0 +1,113 @@
+//! The derivatives of a step, by central differences.
+
+use super::{Part, StepError, World};
+use crate::math::Scalar;
+use crate::model::Model;
+
+/// What a step changes, and the controls.
+const SAVED: [Part; 5] = [Part::Qpos, Part::Qvel, Part::Act, Part::Ctrl, Part::WarmStart];
+
+impl<S: Scalar, const F: u32> Model<'_, S, F> {
+    /// The size of a change of state: `nv` of position, `nv` of velocity, and `na` of activation.
+    pub fn nx(&self) -> usize {
+        2 * self.nv() + self.na()
+    }
+
+    /// How many numbers of scratch [`World::linearize`] needs.
+    pub fn linearize_scratch(&self) -> usize {
+        2 * self.nq() + 4 * self.nv() + 2 * self.na() + self.nu()
+    }
+}
+
+impl<S: Scalar> World<'_, S> {
+    /// Writes `A` and `B`, row by row, such that a change `x` of the state and `u` of the controls changes the
+    /// next state by `A x + B u`. `A` has [`nx`](Model::nx) rows and columns, and `B` has `nu` columns.
+    ///
+    /// It takes two steps for each column, and leaves the state as it was, but awake. A control at the end of
+    /// its range is varied inward only.
+    ///
+    /// # Errors
+    /// If one of those steps fails.
+    ///
+    /// # Panics
+    /// If a slice has the wrong length. `scratch` needs [`Model::linearize_scratch`] numbers or more.
+    #[doc(alias = "mjd_transitionFD")]
+    pub fn linearize<const F: u32>(
+        &mut self,
+        model: &Model<'_, S, F>,
+        a: &mut [S],
+        b: &mut [S],
+        scratch: &mut [S],
+    ) -> Result<(), StepError> {
+        let (nx, nu, steps) = (model.nx(), model.nu(), self.steps);
+        assert!(a.len() == nx * nx && b.len() == nx * nu, "A or B has the wrong length");
+        assert!(scratch.len() >= model.linearize_scratch(), "the scratch is too short");
+        let (saved, rest) = scratch.split_at_mut(SAVED.iter().map(|&part| self.part(part).len()).sum());
+        saved
+            .iter_mut()
+            .zip(SAVED.iter().flat_map(|&part| self.part(part)))
+            .for_each(|(slot, &number)| *slot = number);
+        let (behind, change) = rest.split_at_mut(model.nq() + model.nv() + model.na());
+        let outcome = (0..nx + nu).try_for_each(|column| {
+            let back = self.step_nudged(model, saved, column, -S::ONE, change)?;
+            let state = SAVED[..3].iter().flat_map(|&part| self.part(part));
+            behind.iter_mut().zip(state).for_each(|(slot, &number)| *slot = number);
+            let width = self.step_nudged(model, saved, column, S::ONE, change)? - back;
+
+            let (qpos, others) = behind.split_at(model.nq());
+            model.difference(qpos, self.qpos(), &mut change[..model.nv()]);
+            let rates =
+                self.qvel().iter().chain(self.act()).zip(others).map(|(&ahead, &behind)| ahead - behind);
+            for (row, difference) in change[..model.nv()].iter().copied().chain(rates).enumerate() {
+                let entry =
+                    if column < nx { &mut a[row * nx + column] } else { &mut b[row * nu + column - nx] };
+                *entry = if width > S::ZERO { difference / width } else { S::ZERO };
+            }
+            Ok(())
+        });
+        self.load(saved);
+        self.steps = steps;
+        outcome
+    }
+
+    fn load(&mut self, mut saved: &[S]) {
+        self.wake_all();
+        for part in SAVED {
+            let place = self.part_mut(part);
+            place.copy_from_slice(saved.split_off(..place.len()).unwrap_or_default());
+        }
+    }
+
+    /// Steps from the saved state with one coordinate moved a little, and gives how far it was moved.
+    fn step_nudged<const F: u32>(
+        &mut self,
+        model: &Model<'_, S, F>,
+        saved: &[S],
+        column: usize,
+        sign: S,
+        spare: &mut [S],
+    ) -> Result<S, StepError> {
+        self.load(saved);
+        // Rounding and curvature balance near the cube root of the precision.
+        let (nv, mut nudge) = (model.nv(), sign * S::of(if size_of::<S>() > 4 { 1e-6 } else { 2e-3 }));
+        if column < nv {
+            (0..nv).for_each(|dof| spare[dof] = nudge.only(dof == column));
+            model.integrate(self.qpos_mut(), &spare[..nv], S::ONE);
+        } else {
+            let actuator = column.checked_sub(model.nx());
+            let number = match actuator {
+                Some(index) => &mut self.ctrl_mut()[index],
+                None if column < 2 * nv => &mut self.qvel_mut()[column - nv],
+                None => &mut self.act_mut()[column - 2 * nv],
+            };
+            let range = actuator
+                .filter(|_| model.settings.flags.clamp_control)
+                .map(|index| model.actuators[index].control_range);
+            let moved = *number + nudge * number.abs().larger(S::ONE);
+            let moved =
+                range.map_or(moved, |[low, high]| moved.clip(low.smaller(*number), high.larger(*number)));
+            nudge = moved - core::mem::replace(number, moved);
+        }
+        self.step(model).map(|_| nudge)
+    }
+}
