@@ -1,0 +1,263 @@
+//! Pipelined IEEE 754 binary32 units, rounded to nearest even.
+//!
+//! They handle zeros of either sign and normal numbers, which is all that the node test can meet.
+//! Only the divider can underflow there, and it then gives zero.
+
+use std::ops::{Add, Div, Mul, Neg, Sub};
+
+use crate::netlist::{Builder, Wire, cat};
+
+pub(crate) const ADDER: &str = "kinray_fadd";
+pub(crate) const MULTIPLIER: &str = "kinray_fmul";
+const DIVIDER: &str = "kinray_fdiv";
+const BIAS: u32 = 127;
+
+/// A binary32 number. Its operators instantiate the units.
+#[derive(Clone, Copy)]
+pub(crate) struct F32<'m>(pub(crate) Wire<'m>);
+
+impl<'m> F32<'m> {
+    pub(crate) fn constant(m: &'m Builder, value: f32) -> Self {
+        Self(m.constant(32, value.to_bits()))
+    }
+
+    /// Three numbers from 96 bits.
+    pub(crate) fn vector(packed: Wire<'m>) -> [Self; 3] {
+        packed.split().map(Self)
+    }
+
+    /// An unsigned integer of up to 24 bits, exactly, one clock later.
+    pub(crate) fn from_integer(integer: Wire<'m>) -> Self {
+        let width = integer.width();
+        let describe = |m: &Builder| {
+            m.purpose(&format!("Converts an unsigned integer of {width} bits to binary32, exactly."));
+            let (significand, shift) = m.input("a", width).normalized();
+            let exponent = m.constant(8, BIAS + width - 1) - shift.zero_extend(8);
+            let fraction = significand.low(width - 1).scaled(24 - width);
+            m.output("y", cat([fraction, significand.high(1).gate(exponent), m.zero(1)]).reg("result"));
+        };
+        let module = format!("kinray_u{width}_to_float");
+        Self(integer.builder().instance(&module, "float", describe, &[("a", integer)]).get("y"))
+    }
+
+    pub(crate) fn sign(self) -> Wire<'m> {
+        self.0.bit(31)
+    }
+
+    /// All bits but the sign, which order as magnitudes do.
+    pub(crate) fn magnitude(self) -> Wire<'m> {
+        self.0.low(31)
+    }
+
+    pub(crate) fn exponent(self) -> Wire<'m> {
+        self.0.field(23, 8)
+    }
+
+    pub(crate) fn is_nonzero(self) -> Wire<'m> {
+        self.exponent().any()
+    }
+
+    /// The 24-bit significand; zero for zero.
+    pub(crate) fn significand(self) -> Wire<'m> {
+        cat([self.0.low(23), self.is_nonzero()])
+    }
+
+    pub(crate) fn is_positive(self) -> Wire<'m> {
+        self.is_nonzero() & !self.sign()
+    }
+
+    pub(crate) fn is_negative(self) -> Wire<'m> {
+        self.is_nonzero() & self.sign()
+    }
+
+    /// Whether the magnitude is less than `bound`, a power of two.
+    pub(crate) fn is_under(self, bound: f32) -> Wire<'m> {
+        self.exponent().below(self.exponent().literal(bound.to_bits() >> 23))
+    }
+
+    /// Whether the magnitude is more than `bound`, or NaN.
+    pub(crate) fn is_over(self, bound: f32) -> Wire<'m> {
+        self.magnitude().literal(bound.to_bits()).below(self.magnitude())
+    }
+
+    /// A number that is not zero times 2 to the 8-bit, two's complement `power`.
+    pub(crate) fn times_power(self, power: Wire<'m>) -> Self {
+        Self(cat([self.0.low(23), self.exponent() + power, self.sign()]))
+    }
+
+    /// A number that is not zero times `factor`, a power of two.
+    pub(crate) fn scaled(self, factor: f32) -> Self {
+        self.times_power(self.exponent().literal((factor.to_bits() >> 23).wrapping_sub(BIAS) as u8))
+    }
+
+    pub(crate) fn named(self, name: &str) -> Self {
+        Self(self.0.named(name))
+    }
+
+    pub(crate) fn reg(self, name: &str) -> Self {
+        Self(self.0.reg(name))
+    }
+
+    /// This number where `condition` is set, else `other`.
+    pub(crate) fn or(self, condition: Wire<'m>, other: Self) -> Self {
+        Self(condition.select(self.0, other.0))
+    }
+
+    /// The nearest whole number, ties to even, with no negative zero.
+    pub(crate) fn rounded(self) -> Self {
+        Self(self.0.builder().instance("kinray_fround", "round", round, &[("a", self.0)]).get("y"))
+    }
+
+    fn unit(self, other: Self, module: &str, name: &str, describe: fn(&Builder)) -> Self {
+        Self(self.0.builder().instance(module, name, describe, &[("a", self.0), ("b", other.0)]).get("y"))
+    }
+}
+
+impl Neg for F32<'_> {
+    type Output = Self;
+
+    fn neg(self) -> Self {
+        Self(self.0 ^ self.0.literal(1_u32 << 31))
+    }
+}
+
+impl Add for F32<'_> {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        self.unit(other, ADDER, "add", add)
+    }
+}
+
+impl Sub for F32<'_> {
+    type Output = Self;
+
+    fn sub(self, other: Self) -> Self {
+        self.add(other.neg())
+    }
+}
+
+impl Mul for F32<'_> {
+    type Output = Self;
+
+    fn mul(self, other: Self) -> Self {
+        self.unit(other, MULTIPLIER, "mul", multiply)
+    }
+}
+
+impl Div for F32<'_> {
+    type Output = Self;
+
+    fn div(self, other: Self) -> Self {
+        self.unit(other, DIVIDER, "div", divide)
+    }
+}
+
+fn add(m: &Builder) {
+    m.purpose("Adds two binary32 numbers, each zero or normal, rounding to nearest even.");
+    let (a, b) = (F32(m.input("a", 32)), F32(m.input("b", 32)));
+
+    m.note("Order by magnitude.");
+    let swap = a.magnitude().below(b.magnitude()).named("swap");
+    let (big, little) = (b.or(swap, a).reg("big"), F32(swap.select(a.magnitude(), b.magnitude()).reg("little")));
+    let subtract = (a.sign() ^ b.sign()).reg("subtract");
+
+    m.note("Align the lesser. Guard, round and sticky bits are enough to round correctly.");
+    let gap = (big.exponent() - little.exponent()).named("gap");
+    let mut aligned = (!gap.above(5).any()).gate(little.significand()).scaled(2).named("addend");
+    let mut sticky = gap.above(5).any() & little.is_nonzero();
+    for level in (0..5).rev() {
+        let step = 1 << level;
+        sticky = (sticky | (gap.bit(level) & aligned.low(step).any())).named("sticky");
+        aligned = gap.bit(level).select(aligned.above(step).zero_extend(26), aligned).named("shifted");
+    }
+    let aligned = cat([sticky, aligned]).reg("aligned").zero_extend(28);
+
+    m.note("Add or subtract.");
+    let big = F32(big.0.with(aligned));
+    let subtract = subtract.with(aligned);
+    let augend = cat([subtract, big.significand().scaled(3).zero_extend(28)]);
+    let sum = (augend + cat([subtract, aligned ^ subtract.repeat(28)])).above(1).reg("sum");
+
+    m.note("Normalise. An exact cancellation gives +0.");
+    let (normal, shift) = sum.normalized();
+    let nonzero = normal.high(1);
+    let exponent = nonzero.gate(big.exponent().with(sum).successor() - shift.zero_extend(8));
+    let sign = big.sign() & (nonzero | !subtract);
+    let unrounded = cat([normal.field(4, 23), exponent, sign]).reg("unrounded");
+    let round_up = (normal.bit(3) & (normal.bit(4) | normal.low(3).any())).reg("round_up");
+
+    m.note("Round. A carry out of the fraction raises the exponent, as it should.");
+    m.output("y", cat([unrounded.low(31).plus(round_up), unrounded.bit(31)]).reg("result"));
+}
+
+fn multiply(m: &Builder) {
+    m.purpose("Multiplies two binary32 numbers, each zero or normal, rounding to nearest even.");
+    let (a, b) = (F32(m.input("a", 32).reg("left")), F32(m.input("b", 32).reg("right")));
+    let significand = |x: F32<'_>| cat([x.0.low(23), m.flag(true)]);
+    let product = significand(a).named("left_digits").times(significand(b).named("right_digits")).reg("product");
+    let exponent = (a.exponent() + b.exponent() - m.constant(8, BIAS)).reg("exponent");
+    let (sign, nonzero) = ((a.sign() ^ b.sign()).reg("sign"), (a.is_nonzero() & b.is_nonzero()).reg("nonzero"));
+
+    m.note("The product of two significands is from 1 to 4.");
+    let doubled = product.bit(47).named("doubled");
+    let normal = doubled.select(product.field(23, 24), product.field(22, 24)).named("normal");
+    let sticky = (product.low(22).any() | (doubled & product.bit(22))).named("sticky");
+    let round_up = (normal.bit(0) & (normal.bit(1) | sticky)).named("round_up");
+    let magnitude = cat([normal.above(1), exponent.plus(doubled)]).plus(round_up);
+    m.output("y", cat([nonzero.gate(magnitude), sign]).reg("result"));
+}
+
+/// The first `bits` bits of `dividend / divisor`, a ratio under 2, at two bits a clock.
+///
+/// The division does not restore: a negative remainder gets the divisor added on the next step.
+pub(crate) fn quotient<'m>(dividend: Wire<'m>, divisor: Wire<'m>, bits: u32) -> Wire<'m> {
+    let width = divisor.width() + 1;
+    let mut divisor = divisor.with(dividend);
+    let mut remainder = (dividend.zero_extend(width) - divisor.zero_extend(width)).named("remainder");
+    let mut digits = !remainder.high(1);
+    for step in 1..bits {
+        if step % 2 == 0 {
+            (remainder, divisor, digits) = (remainder.reg("partial"), divisor.reg("divisor"), digits.reg("digits"));
+        }
+        let subtract = digits.bit(0);
+        let term = divisor.zero_extend(width) ^ subtract.repeat(width);
+        remainder = (cat([subtract, remainder.low(width - 1)]) + term).named("remainder");
+        digits = cat([!remainder.high(1), digits]);
+    }
+    digits.reg("quotient")
+}
+
+fn divide(m: &Builder) {
+    m.purpose("Divides two binary32 numbers, rounding to nearest. A quotient below the normal range is zero.");
+    let (a, b) = (F32(m.input("a", 32)), F32(m.input("b", 32)));
+
+    m.note("Double a lesser dividend, so that the quotient is from 1 to 2.");
+    let lesser = a.0.low(23).below(b.0.low(23)).named("lesser");
+    let [dividend, divisor] = [a, b].map(|x| cat([x.0.low(23), m.flag(true)]));
+    let dividend = lesser.select(dividend.scaled(1), dividend.zero_extend(25)).reg("dividend");
+    let [top, bottom] = [a, b].map(|x| x.exponent().zero_extend(10));
+    let exponent = (top + m.constant(10, BIAS) - bottom).reg("difference") - lesser.reg("halved").zero_extend(10);
+    let nonzero = a.is_nonzero() & !exponent.high(1) & exponent.any();
+    let head = cat([exponent.low(8), a.sign() ^ b.sign(), nonzero]).reg("head");
+
+    m.note("A quotient of two 24-bit numbers is never halfway between two others, so no sticky bit is needed.");
+    let digits = quotient(dividend, divisor, 25);
+    let head = head.with(digits);
+    let magnitude = cat([digits.field(1, 23), head.low(8)]).plus(digits.bit(0));
+    m.output("y", cat([head.bit(9).gate(magnitude), head.bit(8)]).reg("result"));
+}
+
+fn round(m: &Builder) {
+    m.purpose("Rounds a binary32 number to the nearest whole one, ties to even. Zero is +0.");
+    let a = F32(m.input("a", 32));
+    let is_fraction = |bit: u32| a.exponent().below(m.constant(8, BIAS + 23 - bit));
+    let fraction = cat((0..23).map(is_fraction)).reg("fraction").zero_extend(31);
+    let (under_one, over_half) = (a.is_under(1.0).reg("under_one"), a.is_over(0.5).reg("over_half"));
+
+    m.note("Add just under a half, and one more if the whole part is odd; then cut.");
+    let odd = (a.magnitude() & !fraction & fraction.low(30).scaled(1)).any().named("odd");
+    let whole = (a.magnitude() + fraction.above(1).zero_extend(31)).plus(odd) & !fraction;
+    let magnitude = under_one.select(F32::constant(m, 1.0).magnitude(), whole);
+    m.output("y", over_half.gate(cat([magnitude, a.sign()])).reg("result"));
+}

@@ -1,0 +1,212 @@
+//! Building one module: its ports, constants and the modules that it instantiates.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, HashMap};
+use std::rc::Rc;
+
+use super::{Child, Module, Net, NetId, Op, Port, Property, Wire};
+
+/// The finished modules of a design, by name.
+pub(super) type Library = Rc<RefCell<BTreeMap<String, Module>>>;
+
+/// A module under construction.
+pub(crate) struct Builder {
+    pub(super) module: RefCell<Module>,
+    /// Lets equal expressions share one net.
+    known: RefCell<HashMap<(Op, u32, Option<u32>), NetId>>,
+    library: Library,
+}
+
+/// The outputs of an instantiated module.
+pub(crate) struct Instance<'m> {
+    module: String,
+    outputs: Vec<(String, Wire<'m>)>,
+}
+
+impl<'m> Instance<'m> {
+    #[track_caller]
+    pub(crate) fn get(&self, port: &str) -> Wire<'m> {
+        match self.outputs.iter().find(|(name, _)| name == port) {
+            Some(&(_, wire)) => wire,
+            None => panic!("{} has no output {port}", self.module),
+        }
+    }
+
+    /// Makes each output whose name starts with `prefix` an output of the enclosing module too.
+    pub(crate) fn export(&self, prefix: &str) {
+        for (name, wire) in self.outputs.iter().filter(|(name, _)| name.starts_with(prefix)) {
+            wire.builder().output(name, *wire);
+        }
+    }
+}
+
+impl Builder {
+    pub(super) fn define(library: &Library, name: &str, describe: impl FnOnce(&Builder)) {
+        if library.borrow().contains_key(name) {
+            return;
+        }
+        let module = RefCell::new(Module { name: name.to_owned(), ..Module::default() });
+        let builder = Self { module, known: RefCell::default(), library: library.clone() };
+        describe(&builder);
+        let module = builder.module.into_inner();
+        for net in &module.nets {
+            let undriven = matches!(net.op, Op::Forward(None) | Op::Register { next: None, .. });
+            assert!(!undriven, "{name}: {} is never driven", net.name.as_deref().unwrap_or("a net"));
+        }
+        for memory in &module.memories {
+            assert!(memory.write.is_some(), "{name}: {} is never written", memory.name);
+        }
+        library.borrow_mut().insert(name.to_owned(), module);
+    }
+
+    /// States the module's purpose, which heads its file.
+    pub(crate) fn purpose(&self, text: &str) {
+        self.module.borrow_mut().purpose = text.to_owned();
+    }
+
+    /// Puts a comment above the nets that are made next.
+    pub(crate) fn note(&self, text: &str) {
+        let mut module = self.module.borrow_mut();
+        let next = module.nets.len();
+        module.notes.insert(next, text.to_owned());
+    }
+
+    /// Names clock and reset `aclk` and `aresetn`, which is active low.
+    pub(crate) fn use_axi_clocking(&self) {
+        self.module.borrow_mut().axi_clocking = true;
+    }
+
+    /// A net of its own, never merged with an equal one.
+    #[track_caller]
+    pub(super) fn fresh(&self, op: Op, width: u32, stage: Option<u32>) -> Wire<'_> {
+        assert!(width > 0, "a wire needs at least one bit");
+        let nets = &mut self.module.borrow_mut().nets;
+        nets.push(Net { op, width, stage, strobe: false, name: None });
+        Wire::new(self, nets.len() - 1)
+    }
+
+    #[track_caller]
+    pub(super) fn shared(&self, op: Op, width: u32, stage: Option<u32>) -> Wire<'_> {
+        let key = (op, width, stage);
+        if let Some(&id) = self.known.borrow().get(&key) {
+            return Wire::new(self, id);
+        }
+        let wire = self.fresh(key.0.clone(), width, stage);
+        self.known.borrow_mut().insert(key, wire.id());
+        wire
+    }
+
+    #[track_caller]
+    pub(crate) fn constant(&self, width: u32, value: impl Into<u128>) -> Wire<'_> {
+        let value = value.into();
+        assert!(width >= 128 || value >> width == 0, "{value} does not fit in {width} bits");
+        self.shared(Op::Constant(value), width, None)
+    }
+
+    #[track_caller]
+    pub(crate) fn zero(&self, width: u32) -> Wire<'_> {
+        self.constant(width, 0_u8)
+    }
+
+    pub(crate) fn flag(&self, value: bool) -> Wire<'_> {
+        self.constant(1, value)
+    }
+
+    /// High while the module is in reset.
+    pub(crate) fn reset(&self) -> Wire<'_> {
+        self.shared(Op::Reset, 1, None)
+    }
+
+    fn port(&self, name: &str, wire: Wire<'_>, is_output: bool) {
+        let (width, stage) = (wire.width(), wire.stage());
+        let ports = &mut self.module.borrow_mut().ports;
+        assert!(ports.iter().all(|port| port.name != name), "two ports are named {name}");
+        ports.push(Port { name: name.to_owned(), width, is_output, stage, net: wire.id() });
+    }
+
+    /// An input that the module needs at `stage` of its pipeline, or with no stage if `None`.
+    pub(crate) fn input_at(&self, name: &str, width: u32, stage: Option<u32>) -> Wire<'_> {
+        let wire = self.fresh(Op::Input, width, stage).named(name);
+        self.port(name, wire, false);
+        wire
+    }
+
+    /// An input to the first stage of a pipeline.
+    pub(crate) fn input(&self, name: &str, width: u32) -> Wire<'_> {
+        self.input_at(name, width, Some(0))
+    }
+
+    /// An input with no stage, such as a handshake or a setting.
+    pub(crate) fn pin(&self, name: &str, width: u32) -> Wire<'_> {
+        self.input_at(name, width, None)
+    }
+
+    pub(crate) fn output(&self, name: &str, wire: Wire<'_>) {
+        self.port(name, wire, true);
+    }
+
+    /// Outputs that leave in the same stage.
+    pub(crate) fn outputs(&self, outputs: &[(&str, Wire<'_>)]) {
+        let stage = outputs.iter().filter_map(|(_, wire)| wire.stage()).max();
+        for (name, wire) in outputs {
+            self.output(name, wire.align(stage));
+        }
+    }
+
+    /// Instantiates `module`, which `describe` builds on its first use, as early as its inputs allow.
+    #[track_caller]
+    pub(crate) fn instance<'m>(
+        &'m self,
+        module: &str,
+        name: &str,
+        describe: impl FnOnce(&Builder),
+        inputs: &[(&str, Wire<'m>)],
+    ) -> Instance<'m> {
+        Self::define(&self.library, module, describe);
+        let ports = self.library.borrow()[module].ports.clone();
+        let driver = |port: &Port| {
+            let Some(&(_, wire)) = inputs.iter().find(|(name, _)| *name == port.name) else {
+                panic!("{module}: input {} is not connected", port.name);
+            };
+            assert_eq!(wire.width(), port.width, "{module}: width of input {}", port.name);
+            wire
+        };
+        let needed = || ports.iter().filter(|port| !port.is_output);
+        assert_eq!(needed().count(), inputs.len(), "{module}: number of inputs");
+        let start = needed().filter_map(|port| Some(driver(port).stage()?.saturating_sub(port.stage?))).max();
+        let stage = |port: &Port| Some(start? + port.stage?);
+
+        let mut nets = vec![0; ports.len()];
+        for (net, port) in nets.iter_mut().zip(&ports).filter(|(_, port)| !port.is_output) {
+            *net = driver(port).align(stage(port)).id();
+        }
+        let instance = self.module.borrow().children.len();
+        let mut outputs = Vec::new();
+        for (net, port) in nets.iter_mut().zip(&ports).filter(|(_, port)| port.is_output) {
+            let wire = self.fresh(Op::Output { instance }, port.width, stage(port));
+            let is_strobe = self.library.borrow()[module].nets[port.net].strobe;
+            let wire = if is_strobe { wire.strobe() } else { wire };
+            *net = wire.id();
+            outputs.push((port.name.clone(), wire.named(&format!("{name}_{}", port.name))));
+        }
+        let child = Child { module: module.to_owned(), name: name.to_owned(), nets };
+        self.module.borrow_mut().children.push(child);
+        Instance { module: module.to_owned(), outputs }
+    }
+
+    fn property(&self, keyword: &'static str, claim: &str, holds: Wire<'_>) {
+        assert_eq!(holds.width(), 1, "a property is one bit");
+        let property = Property { keyword, claim: claim.to_owned(), holds: holds.id() };
+        self.module.borrow_mut().properties.push(property);
+    }
+
+    /// Claims, for formal proof, that `holds` is high on every clock outside reset.
+    pub(crate) fn assert(&self, claim: &str, holds: Wire<'_>) {
+        self.property("assert", claim, self.reset() | holds);
+    }
+
+    /// States, for formal proof, what the module's surroundings guarantee outside reset.
+    pub(crate) fn assume(&self, claim: &str, holds: Wire<'_>) {
+        self.property("assume", claim, self.reset() | holds);
+    }
+}

@@ -1,0 +1,56 @@
+//! Sharing units over the clocks that a node has to itself.
+
+use crate::netlist::{Wire, cat};
+
+/// The clocks that a node takes: one with four lanes, two with two, four with one.
+#[derive(Clone, Copy)]
+pub(crate) struct Beats<'m> {
+    pub(crate) count: u32,
+    /// High on a node's first clock, and then low for at least `count - 1`.
+    pub(crate) start: Wire<'m>,
+}
+
+impl<'m> Beats<'m> {
+    /// Applies `unit` to each item, building no more copies of it than the beats require.
+    ///
+    /// An item is a list of wires. A wire that all items have in common costs no multiplexer.
+    pub(crate) fn map(
+        self,
+        items: Vec<Vec<Wire<'m>>>,
+        mut unit: impl FnMut(&[Wire<'m>]) -> Vec<Wire<'m>>,
+    ) -> Vec<Vec<Wire<'m>>> {
+        if self.count == 1 {
+            return items.iter().map(|item| unit(item)).collect();
+        }
+        let turns = items.len().div_ceil(items.len().div_ceil(self.count as usize));
+        let start = self.start.with(cat(items.iter().flatten().copied()));
+        let mut results = Vec::new();
+        for group in items.chunks(turns) {
+            let operand = |field: usize| {
+                let mut held = group.iter().zip(1..).map(|(item, clock)| (item[field].sampled(start), clock));
+                let (first, _) = held.next().expect("a group has an item");
+                held.fold(first, |chosen, (wire, clock)| start.delay(clock).now().select(wire, chosen))
+            };
+            let outputs = unit(&(0..group[0].len()).map(operand).collect::<Vec<_>>());
+            for turn in 0..group.len() as u32 {
+                let collect = |output: &Wire<'m>| {
+                    let its_turn = start.with(*output).delay(turn).now();
+                    let settled = output.stage().map(|stage| stage + turns as u32);
+                    output.now().sampled(its_turn).retimed(settled)
+                };
+                results.push(outputs.iter().map(collect).collect());
+            }
+        }
+        results
+    }
+
+    /// As [`Self::map`], for a unit of one output.
+    pub(crate) fn each<const N: usize>(
+        self,
+        items: impl IntoIterator<Item = [Wire<'m>; N]>,
+        mut unit: impl FnMut([Wire<'m>; N]) -> Wire<'m>,
+    ) -> Vec<Wire<'m>> {
+        let items = items.into_iter().map(Vec::from).collect();
+        self.map(items, |item| vec![unit(std::array::from_fn(|field| item[field]))]).concat()
+    }
+}

@@ -1,0 +1,161 @@
+//! Boxes and triangles in f32: the decompressor, and the lane that tests two boxes or one triangle.
+
+use std::array::from_fn;
+
+use kinray_core::ray::{Float, NodeKind};
+
+use super::float_setup::GridRay;
+use super::{Beats, LANE, NODE_BITS, NodeBits, Span, larger, rotated};
+use crate::float::F32;
+use crate::netlist::{Builder, Wire, cat, pick};
+
+/// For each of four lanes, whether its two places are met, and their keys.
+pub(super) fn lanes<'m>(beats: Beats<'m>, node: NodeBits<'m>, ray: Wire<'m>, span: Wire<'m>) -> Vec<Vec<Wire<'m>>> {
+    let m = ray.builder();
+    let inputs = [("valid", beats.start), ("node", node.0), ("ray", ray)];
+    let unpacked = m.instance("kinray_decompress", "unpack", |m| decompress(m, beats.count), &inputs);
+    let [is_leaf, vertices, scales, bases] = ["is_leaf", "vertices", "scales", "bases"].map(|x| unpacked.get(x));
+    let items = unpacked.get("parts").split::<4>().map(|part| vec![is_leaf, vertices, scales, bases, part, span]);
+    beats.map(items.to_vec(), |item| {
+        let names = ["is_leaf", "vertices", "scales", "bases", "part", "span"];
+        let lane = m.instance(LANE, "lane", lane, &names.into_iter().zip(item.iter().copied()).collect::<Vec<_>>());
+        vec![lane.get("met"), lane.get("keys")]
+    })
+}
+
+fn decompress(m: &Builder, beats: u32) {
+    m.purpose(
+        "Does what all lanes have in common. A leaf gives six vertices relative to the ray's origin, and the \
+         shear and reciprocal as `scales`. Boxes give the distances to their lattice's corner as `bases`, and \
+         from plane to plane as `scales`. Each lane's part is its vertex numbers or its twelve planes.",
+    );
+    let beats = Beats { count: beats, start: m.input("valid", 1).strobe() };
+    let node = NodeBits(m.input("node", NODE_BITS));
+    let ray = GridRay::unpack((), m.input("ray", GridRay::width(())));
+    let is_leaf = node.is(NodeKind::Triangles).named("leaf");
+    let inverse = F32::vector(ray.inverse);
+
+    m.note("Subtract the origin from six vertices, with the major axis first, or from the corner twice.");
+    let coordinates = rotated([0, 1, 2].map(|axis| node.coordinates(axis)), ray.major);
+    let origin = rotated(ray.origin.split(), ray.major);
+    let padded = cat([ray.entry_origin, ray.exit_origin]).chunks(32);
+    let operands = (0..18).map(|index| {
+        let axis = index as usize % 3;
+        let (mut point, mut from) = (coordinates[axis].field(24 * (index / 3), 24), origin[axis]);
+        if let Some(&padded) = padded.get(index as usize) {
+            (point, from) = (is_leaf.select(point, node.corner(index % 3)), is_leaf.select(from, padded));
+        }
+        [point.reg("point"), from.reg("from")]
+    });
+    let relative = beats.each(operands, |[point, from]| (F32::from_integer(point) - F32(from)).0);
+    let products = (0..6).map(|index| [relative[index], inverse[index % 3].0]);
+    let bases = beats.each(products, |[offset, inverse]| (F32(offset) * F32(inverse)).0);
+
+    m.note("A ray that runs backward along an axis enters by the high plane.");
+    let steps = cat((0..3).map(|axis| inverse[axis as usize].times_power(node.exponent(axis)).0));
+    let [along, ..] = rotated(ray.inverse.split(), ray.major);
+    let scales = is_leaf.select(cat([along, ray.shear]), steps).reg("factors");
+    let part = |lane: u32| {
+        let planes = (0..12).map(|index| {
+            let (slot, leaving, axis) = (2 * lane + index / 6, index / 3 % 2, index % 3);
+            let sides = node.planes(axis).map(|planes| planes.field(8 * slot, 8));
+            inverse[axis as usize].sign().select(sides[1 - leaving as usize], sides[leaving as usize])
+        });
+        let planes = cat(planes).named("planes");
+        cat([is_leaf.select(node.corners(lane), planes.low(9)), planes.above(9)])
+    };
+    m.outputs(&[("is_leaf", is_leaf), ("vertices", cat(relative)), ("scales", scales), ("parts", cat((0..4).map(part)).reg("shares"))]);
+    m.output("bases", cat(bases));
+}
+
+/// The lane's multipliers and adders, each of which does a triangle's operation or a box's.
+struct Shared<'m> {
+    is_leaf: Wire<'m>,
+    planes: Vec<F32<'m>>,
+    steps: [F32<'m>; 3],
+    bases: Vec<Wire<'m>>,
+    /// Plane times step, in the order in which multipliers were asked for.
+    offsets: Vec<F32<'m>>,
+    /// Offset plus base, likewise.
+    distances: Vec<F32<'m>>,
+}
+
+impl<'m> Shared<'m> {
+    /// `a * b` for a triangle; for boxes, the next plane's offset.
+    fn multiply(&mut self, a: F32<'m>, b: F32<'m>) -> F32<'m> {
+        let plane = self.offsets.len();
+        let product = a.or(self.is_leaf, self.planes[plane]) * b.or(self.is_leaf, self.steps[plane % 3]);
+        self.offsets.push(product);
+        product
+    }
+
+    /// `a + b` for a triangle; for boxes, the next plane's distance.
+    fn add(&mut self, a: F32<'m>, b: F32<'m>) -> F32<'m> {
+        let plane = self.distances.len();
+        let sum = a.or(self.is_leaf, F32(self.bases[plane % 6])) + b.or(self.is_leaf, self.offsets[plane]);
+        self.distances.push(sum);
+        sum
+    }
+}
+
+/// Where a ray enters a box, raised to `entry`, and whether that is no later than where it leaves.
+fn clip<'m>(distances: &[F32<'m>], entry: Wire<'m>) -> (Wire<'m>, Wire<'m>) {
+    let [x, y, z] = from_fn(|axis| (!distances[axis].sign()).gate(distances[axis].magnitude()));
+    let entry = larger(larger(x, y).reg("enter_xy"), larger(z, entry).reg("enter_z")).reg("enter");
+    let too_soon = distances[3..].iter().map(|leave| leave.sign() | leave.magnitude().below(entry));
+    (entry, (!cat(too_soon).any()).reg("overlaps"))
+}
+
+/// Which of the numbers are positive, and which are negative.
+fn signs<'m>(numbers: [F32<'m>; 3], name: &str) -> [Wire<'m>; 2] {
+    [cat(numbers.map(F32::is_positive)).reg(&format!("{name}_above")), cat(numbers.map(F32::is_negative)).reg(&format!("{name}_below"))]
+}
+
+fn lane(m: &Builder) {
+    m.purpose(
+        "Tests a ray against one triangle or two boxes, on the same multipliers and adders. The twelve planes \
+         of the boxes ride on the triangle's first twelve products and sums.",
+    );
+    let is_leaf = m.input("is_leaf", 1);
+    let vertices = m.input("vertices", 6 * 96).chunks(96);
+    let scales = F32::vector(m.input("scales", 96));
+    let bases = m.input_at("bases", 6 * 32, Some(3)).chunks(32);
+    let part = m.input("part", 96);
+    let span = Span::unpack((), m.input("span", Span::width(())));
+    let planes = part.chunks(8).into_iter().map(F32::from_integer).collect();
+    let mut shared = Shared { is_leaf, planes, steps: scales, bases, offsets: vec![], distances: vec![] };
+
+    m.note("Shear the corners, so that the ray becomes the z axis.");
+    let [inverse, shear_x, shear_y] = scales;
+    let corners = part.low(9).split::<3>().map(|vertex| pick(vertex, vertices.clone()).reg("corner"));
+    let [a, b, c] = corners.map(|corner| {
+        let [z, x, y] = F32::vector(corner);
+        let (dx, dy) = (shared.multiply(shear_x, z), shared.multiply(shear_y, z));
+        [shared.add(x, -dx), shared.add(y, -dy), z]
+    });
+    let one_side = |axis: usize, name| signs([a[axis], b[axis], c[axis]], name).map(Wire::all);
+    let aside = cat([one_side(0, "x"), one_side(1, "y")].concat()).any().reg("aside");
+
+    m.note("Edge functions. Neighbours form the same products for their common edge.");
+    let products = [(b, c), (c, a), (a, b)].map(|(p, q)| [shared.multiply(p[0], q[1]), shared.multiply(p[1], q[0])]);
+    let [u, v, w] = products.map(|[left, right]| shared.add(left, -right));
+    let [above, below] = signs([u, v, w], "edges").map(Wire::any);
+    let inside = ((above ^ below) & !aside).reg("pierced");
+
+    m.note("Interpolate the depth.");
+    let partial_area = shared.add(u, v);
+    let partial_volume = shared.add(u * a[2], v * b[2]);
+    let area = shared.add(partial_area, w);
+    let depth = ((partial_volume + w * c[2]) / area).named("depth");
+    let found = F32((!depth.is_under(Float::MIN_DEPTH)).gate((depth * inverse).0)).reg("found");
+    let hit = (inside & !found.sign() & !found.magnitude().below(span.near)).reg("hit");
+    let distance = larger(found.magnitude(), span.entry).reg("distance");
+
+    m.note("The slabs of the two boxes.");
+    let [first, second] = [0, 6].map(|plane| clip(&shared.distances[plane..plane + 6], span.entry));
+    let keys = [is_leaf.select(distance, first.0), second.0.with(distance)];
+    let within = keys.map(|key| !span.limit.below(key));
+    let met = cat([is_leaf.select(hit, first.1) & within[0], second.1 & within[1]]);
+    m.output("met", met.reg("accepted"));
+    m.output("keys", cat(keys).reg("entries"));
+}

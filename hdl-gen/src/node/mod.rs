@@ -1,0 +1,110 @@
+//! The node pipeline: any node in, its boxes, triangles or transformed ray out, with no stalls.
+//!
+//! It computes what `docs/rays.md` specifies, and shares no code with `kinray_core`'s node test,
+//! which is its reference.
+
+mod beats;
+mod float_lane;
+mod float_setup;
+mod layout;
+
+use kinray_core::ray::NodeKind;
+
+use self::beats::Beats;
+pub(crate) use self::layout::{INDEX_BITS, NODE_BITS, NodeBits};
+use crate::netlist::{Builder, Instance, Wire, bundle, cat, tree};
+use crate::{Config, Number};
+
+pub(crate) const PIPELINE: &str = "kinray_node_pipeline";
+pub(crate) const LANE: &str = "kinray_lane";
+/// A distance that is not negative: a binary32 number without its sign.
+pub(crate) const KEY_BITS: u32 = 31;
+
+bundle! {
+    /// The part of a ray that is still of interest.
+    struct Span[shape: ()] {
+        near: KEY_BITS,
+        entry: KEY_BITS,
+        limit: KEY_BITS,
+    }
+}
+
+/// The bits of a ray made ready for one tree.
+pub(crate) fn ray_bits(number: Number) -> u32 {
+    match number {
+        Number::Float => float_setup::GridRay::width(()),
+    }
+}
+
+/// The larger of two unsigned numbers.
+pub(crate) fn larger<'m>(a: Wire<'m>, b: Wire<'m>) -> Wire<'m> {
+    a.below(b).select(b, a)
+}
+
+/// `items` from index `first` on, cyclically.
+fn rotated<'m>(items: [Wire<'m>; 3], first: Wire<'m>) -> [Wire<'m>; 3] {
+    [0, 1, 2].map(|place| crate::netlist::pick(first, (0..3).map(|start| items[(start + place) % 3])))
+}
+
+pub(crate) fn instantiate<'m>(m: &'m Builder, config: &Config, inputs: &[(&str, Wire<'m>)]) -> Instance<'m> {
+    m.instance(PIPELINE, "nodes", |m| pipeline(m, config), inputs)
+}
+
+pub(crate) fn pipeline(m: &Builder, config: &Config) {
+    m.purpose(&format!(
+        "Tests a ray against one node of any kind every {} clocks. `met` and `keys` tell of eight boxes, or of \
+         triangle i in place 2i; `order` lists the places that are met, nearest first. For an instance, \
+         `entered_ray` is the world ray on its grid.",
+        config.beats()
+    ));
+    let beats = Beats { count: config.beats(), start: m.input("valid", 1).strobe() };
+    let node = NodeBits(m.input("node", NODE_BITS));
+    let ray = m.input("ray", ray_bits(config.number));
+    let world = [m.input("origin", 96), m.input("direction", 96)];
+    let span = m.input("span", Span::width(()));
+
+    let (lanes, entered) = match config.number {
+        Number::Float => {
+            (float_lane::lanes(beats, node, ray, span), float_setup::instantiate(beats, node.transform(), world))
+        }
+    };
+
+    m.note("Drop the places that the node does not fill.");
+    let (is_leaf, is_instance) = (node.is(NodeKind::Triangles), node.is(NodeKind::Instance));
+    let filled = cat((0..8_u8).map(|place| {
+        let within = |index: u8| if index == 0 { m.flag(true) } else { m.constant(3, index - 1).below(node.last()) };
+        !is_instance & is_leaf.select(if place % 2 == 0 { within(place / 2) } else { m.flag(false) }, within(place))
+    }));
+    let met = (cat(lanes.iter().map(|lane| lane[0])) & filled.reg("filled")).named("found");
+    let keys = cat(lanes.iter().map(|lane| lane[1])).named("distances");
+    let order = m.instance("kinray_order", "sort", order, &[("met", met), ("keys", keys)]).get("order");
+    m.outputs(&[
+        ("done", beats.start),
+        ("malformed", node.is_malformed()),
+        ("met", met),
+        ("keys", keys),
+        ("order", order),
+        ("entered", entered.get("in_range")),
+        ("entered_ray", entered.get("ray")),
+    ]);
+}
+
+/// Sorts by rank, so that no distance has to move.
+fn order(m: &Builder) {
+    m.purpose("Lists eight places: those that are met by rising key, the lower place among equals, then the rest.");
+    let (met, keys) = (m.input("met", 8), m.input("keys", 8 * KEY_BITS).chunks(KEY_BITS));
+    let key = |place: u32| cat([keys[place as usize], !met.bit(place)]).named(&format!("key{place}"));
+    let overtakes = |late: u32, early: u32| key(late).below(key(early)).reg(&format!("key{late}_under{early}"));
+    let ranks: Vec<_> = (0..8)
+        .map(|place| {
+            let ahead = (0..8).filter(|&other| other != place).map(|other| {
+                if other > place { overtakes(other, place) } else { !overtakes(place, other) }.zero_extend(3)
+            });
+            tree(ahead, |a, b| a + b).reg(&format!("rank{place}"))
+        })
+        .collect();
+    let holder = |rank: u8| {
+        tree((1..8_u8).map(|place| ranks[place as usize].is(rank).gate(m.constant(3, place))), |a, b| a | b)
+    };
+    m.output("order", cat((0..8).map(holder)).reg("places"));
+}
