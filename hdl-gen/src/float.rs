@@ -194,8 +194,8 @@ fn add(m: &Builder) {
 fn multiply(m: &Builder) {
     m.purpose("Multiplies two binary32 numbers, each zero or normal, rounding to nearest even.");
     let (a, b) = (F32(m.input("a", 32).reg("left")), F32(m.input("b", 32).reg("right")));
-    let significand = |x: F32<'_>| cat([x.0.low(23), m.flag(true)]);
-    let product = significand(a).named("left_digits").times(significand(b).named("right_digits")).reg("product");
+    let [left, right] = [a, b].map(|x| cat([x.0.low(23), m.flag(true)]).named("significand"));
+    let product = left.times(right).reg("product");
     let exponent = (a.exponent() + b.exponent() - m.constant(8, BIAS)).reg("exponent");
     let (sign, nonzero) = ((a.sign() ^ b.sign()).reg("sign"), (a.is_nonzero() & b.is_nonzero()).reg("nonzero"));
 

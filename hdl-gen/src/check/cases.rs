@@ -52,7 +52,8 @@ impl Cases {
     /// A coordinate, often on the grid's border.
     fn coordinate(&mut self) -> u32 {
         let anywhere = self.random.below(GRID_MAX);
-        self.snap([0, GRID_MAX].get(self.random.below(12) as usize).copied().unwrap_or(anywhere))
+        let chosen = [0, GRID_MAX].get(self.random.below(12) as usize).copied();
+        self.snap(chosen.unwrap_or(anywhere))
     }
 
     /// A ray through `target`, or from it. It is often parallel to axes, and then passes exactly through.

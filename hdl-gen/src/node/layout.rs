@@ -74,7 +74,7 @@ impl<'m> NodeBits<'m> {
     pub(crate) fn is_malformed(self) -> Wire<'m> {
         let over = |field: Wire<'m>, most: u8| field.literal(most).below(field);
         let steps = cat((0..3).map(|axis| over(self.exponent(axis), BoxFrame::MAX_EXPONENT)));
-        let vertex = |index| over(self.nibble(index / 3, index % 3), Triangles::VERTICES as u8 - 1);
+        let vertex = |index: u32| over(self.nibble(index / 3, index % 3), Triangles::VERTICES as u8 - 1);
         let leaf = cat((0..12).map(vertex)).any() | self.last().bit(2);
         let entries = self.transform().chunks(32).into_iter().map(F32).map(|entry| {
             (entry.is_under(2_f32.powi(-40)) & entry.magnitude().any()) | entry.is_over(2_f32.powi(80))

@@ -1,0 +1,58 @@
+//! The register file and its table in the manual, both made from `kinray_hal`'s description.
+
+use kinray_hal::rtu::map::{Access, REGISTERS};
+
+use crate::netlist::{Builder, cat, tree};
+
+/// The bits of a word address among the registers.
+pub(crate) const ADDRESS_BITS: u32 = 6;
+
+pub(crate) fn registers(m: &Builder) {
+    m.purpose("The registers. Each has a port of its own name. `read_data` follows `address` by a clock.");
+    let (address, write, data) = (m.pin("address", ADDRESS_BITS), m.pin("write", 1), m.pin("data", 32));
+    let mut readable = Vec::new();
+    for register in REGISTERS {
+        m.note(&format!("0x{:02x} {}:{}", register.offset, register.name, register.meaning));
+        let name = register.name.to_lowercase();
+        let given = (register.access == Access::Read).then(|| m.pin(&name, register.bits));
+        let words = (0..register.bits.div_ceil(32)).map(|word| {
+            let (is_addressed, bits) = (address.is(register.offset / 4 + word), (register.bits - 32 * word).min(32));
+            let value = given.map_or_else(
+                || {
+                    let value = m.register(&format!("{name}_{word}"), bits, register.reset);
+                    match register.access {
+                        Access::Pulse => value.next((write & is_addressed).gate(data.low(bits))),
+                        _ => value.load(write & is_addressed, data.low(bits)),
+                    }
+                    *value
+                },
+                |given| given.field(32 * word, bits),
+            );
+            if matches!(register.access, Access::Read | Access::ReadWrite) {
+                readable.push(is_addressed.gate(value).zero_extend(32));
+            }
+            value
+        });
+        let value = cat(words);
+        if given.is_none() {
+            m.output(&name, value);
+        }
+    }
+    m.note("Reading.");
+    m.output("read_data", tree(readable, |a, b| a | b).reg("read_word"));
+}
+
+/// The registers as a Markdown table.
+pub fn register_table() -> String {
+    let rows = REGISTERS.iter().map(|register| {
+        let access = match register.access {
+            Access::Read => "read".to_owned(),
+            Access::ReadWrite if register.reset != 0 => format!("read, write; reset to {:#x}", register.reset),
+            Access::ReadWrite => "read, write".to_owned(),
+            _ => "write".to_owned(),
+        };
+        let (offset, name, bits) = (register.offset, register.name, register.bits);
+        format!("| 0x{offset:02x} | `{name}` | {bits} | {access} |{} |\n", register.meaning)
+    });
+    "| Offset | Register | Bits | Access | Meaning |\n|---|---|---|---|---|\n".to_owned() + &rows.collect::<String>()
+}
