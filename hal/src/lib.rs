@@ -1,3 +1,5 @@
 //! Drivers, a control loop and a serial link for kinray firmware.
 
 #![no_std]
+
+pub mod rtu;

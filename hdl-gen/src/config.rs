@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use kinray_core::ray::MAX_DEPTH;
+use kinray_core::ray::{GRID_BITS, MAX_DEPTH};
 
 use crate::netlist::index_bits;
 use crate::{Design, Error, Result, node, unit};
@@ -13,6 +13,15 @@ use crate::{Design, Error, Result, node, unit};
 pub enum Number {
     /// IEEE 754 binary32, as `kinray_core::ray::Float`.
     Float,
+}
+
+impl Number {
+    /// The most bits that the grids of its trees may use.
+    pub fn grid_bits(self) -> u32 {
+        match self {
+            Self::Float => GRID_BITS,
+        }
+    }
 }
 
 /// How a unit meets the rest of a system.

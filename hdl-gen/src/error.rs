@@ -36,6 +36,14 @@ pub enum Error {
         /// What the system said.
         cause: std::io::Error,
     },
+    /// The simulated unit gave up on a ray.
+    #[error("the unit gave up on ray {ray}: {fault}")]
+    Ray {
+        /// Its index.
+        ray: usize,
+        /// Why.
+        fault: kinray_hal::rtu::Fault,
+    },
     /// The simulated unit did not finish its work.
     #[error("{0}")]
     Simulation(String),

@@ -1,20 +1,28 @@
 //! A netlist builder and the Verilog ray tracing unit (RTU) of kinray.
 //!
-//! [`Config`] generates a [`Design`], and [`Check`] holds its node pipeline against software.
-//! `docs/rtu.md` tells how to integrate the unit.
+//! A [`Config`] generates a [`Design`]. [`Check`] holds its node pipeline against software, and
+//! [`AxiUnit`] and [`SpiUnit`] run the whole unit in Verilator, under `kinray_hal`'s real driver if
+//! need be. `docs/rtu.md` tells how to integrate it.
 
 mod check;
 mod config;
 mod error;
 mod float;
+mod kit;
 mod netlist;
 mod node;
+mod prove;
 mod random;
 mod sim;
 mod tools;
+mod unit;
 
 pub use check::{Check, Report};
-pub use config::{Config, Number};
+pub use config::{Config, Interface, Number};
 pub use error::{Error, Result};
+pub use kit::kit;
 pub use netlist::Design;
+pub use prove::provable_designs;
+pub use sim::{AxiUnit, SpiUnit};
 pub use tools::{Tool, write_files};
+pub use unit::register_table;

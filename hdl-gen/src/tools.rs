@@ -24,6 +24,8 @@ impl Tool {
     /// Yosys.
     pub const YOSYS: Self =
         Self::new("yosys", "get it with `micromamba install -c conda-forge yosys` or the OSS CAD Suite");
+    /// The program that marks a Python environment with cocotb in it.
+    pub const COCOTB: Self = Self::new("cocotb-config", "get it with `pip install cocotb cocotbext-axi`");
     pub(crate) const MAKE: Self = Self::new("make", "on Debian or Ubuntu, `apt install make`");
     pub(crate) const COMPILER: Self = Self::new("c++", "on Debian or Ubuntu, `apt install g++`");
     pub(crate) const NEXTPNR: Self =

@@ -2,6 +2,8 @@
 //!
 //! This is its only description: `kinray-hdl` generates the Verilog and the manual's table from it.
 
+use kinray_core::ray::Ray;
+
 /// What the host may do with a register.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -147,6 +149,12 @@ pub const RAY_WORDS: usize = 10;
 pub const CANDIDATE_RING: u32 = 64;
 /// A NaN, with room for an outcome in its low bits.
 pub const FAULT_DISTANCE: u32 = 0x7fc0_0000;
+
+/// A ray as the table and the ray stream take it.
+pub fn ray_words(ray: &Ray) -> [u32; RAY_WORDS] {
+    let ([x, y, z], [dx, dy, dz]) = (ray.origin().map(f32::to_bits), ray.direction().map(f32::to_bits));
+    [x, y, z, ray.near().to_bits(), dx, dy, dz, ray.far().to_bits(), ray.mask(), ray.ignored()]
+}
 
 /// Outcome: the ray hit no triangle.
 pub const MISS: u32 = 0;

@@ -11,7 +11,7 @@ use zerocopy::IntoBytes;
 use self::cases::{Case, Cases};
 use crate::node::KEY_BITS;
 use crate::random::Random;
-use crate::sim::{Bits, Model};
+use crate::sim::{Bits, Model, hex};
 use crate::tools::{self, Tool};
 use crate::{Config, Design, Error, Number, Result};
 
@@ -218,8 +218,7 @@ impl Check {
     /// Runs it in Icarus Verilog, which is far slower and shows unknown bits.
     pub fn in_icarus(&self) -> Result<Report> {
         let trials: Vec<_> = self.trials().collect();
-        let hex = |bytes: &Vec<u8>| bytes.iter().rev().map(|byte| format!("{byte:02x}")).collect::<String>();
-        let stimulus = trials.iter().map(|trial| trial.inputs.each_ref().map(hex).join(" ") + "\n").collect();
+        let stimulus = trials.iter().map(|trial| trial.inputs.each_ref().map(|bytes| hex(bytes)).join(" ") + "\n").collect();
         let mut files = self.design.verilog();
         files.push(("bench.v".to_owned(), include_str!("bench.v").to_owned()));
         let ray_bits = crate::node::ray_bits(self.config.number);

@@ -31,3 +31,8 @@ impl Bits {
         (window >> (low % 8) & ((1 << width) - 1)) as u32
     }
 }
+
+/// Little-endian bytes as one hexadecimal number.
+pub(crate) fn hex(bytes: &[u8]) -> String {
+    bytes.iter().rev().map(|byte| format!("{byte:02x}")).collect()
+}

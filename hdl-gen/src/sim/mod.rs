@@ -2,13 +2,18 @@
 
 #![allow(unsafe_code, reason = "the compiled model is a C library")]
 
+mod axi;
 mod bits;
 mod build;
+mod spi;
 
 use std::ffi::{CString, c_char, c_void};
 use std::path::Path;
 
-pub(crate) use self::bits::Bits;
+pub use self::axi::AxiUnit;
+pub(crate) use self::axi::ray_beat;
+pub use self::spi::SpiUnit;
+pub(crate) use self::bits::{Bits, hex};
 pub(crate) use self::build::Sources;
 use crate::Design;
 use crate::error::{Error, Result};

@@ -1,0 +1,90 @@
+//! The generated files in other people's tools: lint, Icarus, bus models and Yosys.
+
+use std::path::Path;
+
+use kinray_hdl::{Config, Error, Interface, Number, Tool, kit, provable_designs, register_table, write_files};
+use tempfile::TempDir;
+
+use crate::world::{Room, choosy_rays};
+
+fn written(files: &[(String, String)]) -> (TempDir, Vec<&str>) {
+    let folder = tempfile::tempdir().unwrap();
+    write_files(folder.path(), files).unwrap();
+    (folder, files.iter().map(|(name, _)| name.as_str()).filter(|name| name.ends_with(".v")).collect())
+}
+
+/// A kit for a unit whose cache is far smaller than the scene.
+fn small_kit(rays: u32) -> Vec<(String, String)> {
+    let mut config = Config::new(Number::Float, 2);
+    (config.nodes, config.rays, config.axi_data_bits, config.axi_id_bits) = (16, 32, 64, 3);
+    let mut files = Vec::new();
+    Room::with_tree(config.number, |tree| files = kit(&config, &tree.scene(), &choosy_rays(rays)).unwrap());
+    files
+}
+
+#[test]
+fn units_at_the_ends_of_every_range_are_clean_under_lint() {
+    let mut least = Config::new(Number::Float, 1);
+    (least.rays, least.stack, least.nodes, least.scan, least.axi_data_bits, least.axi_id_bits) = (8, 2, 16, 16, 32, 1);
+    let mut most = Config::new(Number::Float, 4);
+    (most.rays, most.stack, most.nodes, most.scan) = (1024, 32, 65_536, 2048);
+    (most.axi_address_bits, most.axi_id_bits) = (64, 8);
+    let mut spi = Config::new(Number::Float, 2);
+    spi.interface = Interface::Spi;
+    for config in [least, most, spi] {
+        let files = config.unit().unwrap().verilog();
+        let (folder, sources) = written(&files);
+        let log = Tool::VERILATOR.run(folder.path(), [&["--lint-only", "-Wall"], &sources[..]].concat());
+        assert!(log.as_ref().is_ok_and(|log| !log.contains("%Warning")), "{config}: {}", log.unwrap_err());
+    }
+}
+
+#[test]
+fn a_parameter_out_of_range_is_named() {
+    let error = Config::new(Number::Float, 3).unit().unwrap_err();
+    assert_eq!(error.to_string(), "lanes must be a power of two from 1 to 4, not 3");
+}
+
+#[test]
+fn the_kit_passes_in_icarus_and_fails_on_a_wrong_hit() {
+    let files = small_kit(6);
+    let (folder, sources) = written(&files);
+    Tool::IVERILOG.run(folder.path(), [&["-o", "bench.vvp"], &sources[..]].concat()).unwrap();
+    assert!(Tool::VVP.run(folder.path(), ["bench.vvp"]).unwrap().contains("PASS: 6 rays"));
+
+    let hits = folder.path().join("hits.hex");
+    std::fs::write(&hits, std::fs::read_to_string(&hits).unwrap().replacen('0', "1", 1)).unwrap();
+    let failure = Tool::VVP.run(folder.path(), ["bench.vvp"]);
+    assert!(matches!(&failure, Err(Error::Tool { output, .. }) if output.contains("1 wrongly")), "{failure:?}");
+}
+
+#[test]
+fn the_axi_ports_pass_against_the_bus_models_of_cocotbext_axi() {
+    let files = small_kit(24);
+    let (folder, _) = written(&files);
+    let python = Tool::COCOTB.locate().unwrap().with_file_name("python");
+    let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/bus_models.py");
+    let output = std::process::Command::new(python).arg("-B").arg(script).arg(folder.path()).output().unwrap();
+    let log = String::from_utf8_lossy(&output.stdout) + String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.success() && log.contains("TESTS=2 PASS=2"), "{log}");
+}
+
+#[test]
+fn yosys_proves_the_queues_and_handshakes_and_not_broken_ones() {
+    let mut refuted = 0;
+    for mut design in provable_designs() {
+        assert!(design.prove().unwrap(), "{}", design.top());
+        let top = design.top().to_owned();
+        if ["pop", "can_ask", "is_idle"].iter().any(|net| design.plant_fault(&top, net, true)) {
+            assert!(!design.prove().unwrap(), "{top} with a fault");
+            refuted += 1;
+        }
+    }
+    assert_eq!(refuted, 4);
+}
+
+#[test]
+fn the_manual_has_the_table_that_the_register_description_gives() {
+    let manual = std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("../docs/rtu.md")).unwrap();
+    assert!(manual.contains(&register_table()), "docs/rtu.md should have:\n{}", register_table());
+}
