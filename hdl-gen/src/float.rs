@@ -7,8 +7,8 @@ use std::ops::{Add, Div, Mul, Neg, Sub};
 
 use crate::netlist::{Builder, Wire, cat};
 
-pub(crate) const ADDER: &str = "kinray_fadd";
-pub(crate) const MULTIPLIER: &str = "kinray_fmul";
+const ADDER: &str = "kinray_fadd";
+const MULTIPLIER: &str = "kinray_fmul";
 const DIVIDER: &str = "kinray_fdiv";
 const BIAS: u32 = 127;
 

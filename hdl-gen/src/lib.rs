@@ -14,6 +14,7 @@ mod node;
 mod prove;
 mod random;
 mod sim;
+mod synth;
 mod tools;
 mod unit;
 
@@ -24,5 +25,6 @@ pub use kit::kit;
 pub use netlist::Design;
 pub use prove::provable_designs;
 pub use sim::{AxiUnit, SpiUnit};
+pub use synth::{Part, Resources, Sharing, Synthesis, synthesize};
 pub use tools::{Tool, write_files};
 pub use unit::register_table;

@@ -161,9 +161,10 @@ impl Design {
         self.ports().iter().filter_map(|port| port.stage).max().unwrap_or(0)
     }
 
-    /// How many copies of `module` the design holds, counting only those inside `within`.
-    pub(crate) fn copies(&self, module: &str, within: &str) -> u32 {
-        let children = self.modules.get(within).into_iter().flat_map(|parent| &parent.children);
-        children.map(|child| if child.module == module { 1 } else { self.copies(module, &child.module) }).sum()
+    /// The multipliers in `module` and in all that it instantiates.
+    pub(crate) fn multipliers(&self, module: &str) -> u32 {
+        let module = &self.modules[module];
+        let own = module.nets.iter().filter(|net| matches!(net.op, Op::Product { .. })).count() as u32;
+        own + module.children.iter().map(|child| self.multipliers(&child.module)).sum::<u32>()
     }
 }

@@ -23,7 +23,7 @@ const RESERVED: &str = "clk rst ring_at unused_bits begin end edge bit byte cell
     output instance local logic small large medium signed table time type wait wire reg ref before cross \
     first_match dist force matches new null priority release return static tagged union unique use var \
     with within expect cover assert bind break config design default do enum export import int join \
-    library packed program property pure rand real repeat sequence solve string struct super task this void";
+    library packed primitive program property pure rand real repeat sequence solve string struct super task this void";
 
 fn operands(module: &Module, id: NetId) -> Vec<NetId> {
     match &module.nets[id].op {

@@ -9,6 +9,9 @@ use super::{Beats, LANE, NODE_BITS, NodeBits, Span, larger, rotated};
 use crate::float::F32;
 use crate::netlist::{Builder, Wire, cat, pick};
 
+/// For a triangle: six shears, six for the edges, three weights and the distance. For boxes: twelve planes.
+pub(super) const PRODUCTS: [u32; 2] = [16, 12];
+
 /// For each of four lanes, whether its two places are met, and their keys.
 pub(super) fn lanes<'m>(beats: Beats<'m>, node: NodeBits<'m>, ray: Wire<'m>, span: Wire<'m>) -> Vec<Vec<Wire<'m>>> {
     let m = ray.builder();

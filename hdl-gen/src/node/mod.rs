@@ -36,6 +36,13 @@ pub(crate) fn ray_bits(number: Number) -> u32 {
     }
 }
 
+/// The products that a lane forms for a triangle, and for two boxes.
+pub(crate) fn lane_products(number: Number) -> [u32; 2] {
+    match number {
+        Number::Float => float_lane::PRODUCTS,
+    }
+}
+
 /// The larger of two unsigned numbers.
 pub(crate) fn larger<'m>(a: Wire<'m>, b: Wire<'m>) -> Wire<'m> {
     a.below(b).select(b, a)

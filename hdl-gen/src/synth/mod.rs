@@ -1,0 +1,151 @@
+//! Maps a unit onto an FPGA with Yosys, and reports what it takes.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+
+use crate::error::{Error, Result, at};
+use crate::tools::{self, Tool};
+use crate::{Config, Interface, Number, node};
+
+/// An FPGA.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Part {
+    /// AMD XC7A200T.
+    Artix7_200T,
+    /// AMD XC7Z020.
+    Zynq7020,
+    /// Lattice LFE5U-85F.
+    Ecp5_85F,
+    /// Lattice LFE5U-25F.
+    Ecp5_25F,
+}
+
+/// Counts of an FPGA's resources.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
+#[non_exhaustive]
+pub struct Resources {
+    /// Look-up tables, with those that serve as memory, shift registers or carry chains.
+    pub luts: u32,
+    /// Flip-flops.
+    pub flip_flops: u32,
+    /// DSP48E1 or MULT18X18D blocks.
+    pub multipliers: u32,
+    /// RAMB36E1 blocks (a RAMB18E1 counts half, rounded up in all) or DP16KD blocks.
+    pub block_rams: u32,
+}
+
+/// The multiplications of one lane. Without sharing it would need `for_triangle + for_boxes` multipliers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[non_exhaustive]
+pub struct Sharing {
+    /// The multipliers in the lane's netlist.
+    pub built: u32,
+    /// The products that a triangle needs.
+    pub for_triangle: u32,
+    /// The products that two boxes need.
+    pub for_boxes: u32,
+}
+
+/// What a unit takes of a part.
+#[derive(Clone, Debug, serde::Serialize)]
+#[non_exhaustive]
+pub struct Synthesis {
+    /// What it uses.
+    #[serde(flatten)]
+    pub used: Resources,
+    /// The highest clock, if it was routed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mhz: Option<f64>,
+    /// What the part has.
+    pub available: Resources,
+    /// Whether the part has enough of everything.
+    pub fits: bool,
+    /// How boxes and triangles share a lane's multipliers.
+    pub lane_multipliers: Sharing,
+}
+
+impl Part {
+    /// What the part has, by its data sheet.
+    pub fn resources(self) -> Resources {
+        let [luts, flip_flops, multipliers, block_rams] = match self {
+            Self::Artix7_200T => [134_600, 269_200, 740, 365],
+            Self::Zynq7020 => [53_200, 106_400, 220, 140],
+            Self::Ecp5_85F => [83_640, 83_640, 156, 208],
+            Self::Ecp5_25F => [24_288, 24_288, 28, 56],
+        };
+        Resources { luts, flip_flops, multipliers, block_rams }
+    }
+
+    /// Whether it is an ECP5, which open tools can route.
+    pub fn is_ecp5(self) -> bool {
+        matches!(self, Self::Ecp5_85F | Self::Ecp5_25F)
+    }
+
+    /// The unit that suits the part: behind AXI on AMD's, and behind SPI on an ECP5.
+    pub fn config(self, number: Number, lanes: u32) -> Config {
+        let config = Config::new(number, lanes);
+        match self {
+            Self::Ecp5_85F => Config { interface: Interface::Spi, stack: 12, ..config },
+            Self::Ecp5_25F => Config { interface: Interface::Spi, stack: 8, nodes: 512, scan: 512, ..config },
+            _ => config,
+        }
+    }
+}
+
+/// What one cell of Yosys's libraries takes: LUTs, flip-flops, multipliers, and halves of a block RAM.
+fn cost(cell: &str) -> [u32; 4] {
+    match cell {
+        "INV" | "SRL16E" | "SRLC32E" | "RAM32X1S" | "RAM64X1S" => [1, 0, 0, 0],
+        "CCU2C" | "RAM32X1D" | "RAM64X1D" | "RAM128X1S" => [2, 0, 0, 0],
+        "RAM32M" | "RAM64M" | "RAM128X1D" | "RAM256X1S" => [4, 0, 0, 0],
+        "TRELLIS_DPR16X4" => [6, 0, 0, 0],
+        "TRELLIS_FF" | "FDRE" | "FDSE" => [0, 1, 0, 0],
+        "DSP48E1" | "MULT18X18D" => [0, 0, 1, 0],
+        "RAMB18E1" => [0, 0, 0, 1],
+        "RAMB36E1" | "DP16KD" | "PDPW16KD" => [0, 0, 0, 2],
+        _ => [cell.starts_with("LUT").into(), 0, 0, 0],
+    }
+}
+
+fn read_json<T: serde::de::DeserializeOwned>(path: &Path, program: &'static str) -> Result<T> {
+    let text = fs::read(path).map_err(at(path))?;
+    serde_json::from_slice(&text).map_err(|error| Error::Tool { program, output: format!("{}: {error}", path.display()) })
+}
+
+/// Synthesises a unit in `folder`, which keeps the sources, the log and, for an ECP5, the netlist.
+pub fn synthesize(config: &Config, part: Part, folder: &Path) -> Result<Synthesis> {
+    #[derive(serde::Deserialize)]
+    struct Statistics {
+        design: Cells,
+    }
+    #[derive(serde::Deserialize)]
+    struct Cells {
+        num_cells_by_type: BTreeMap<String, u32>,
+    }
+
+    let design = config.unit()?;
+    Tool::YOSYS.locate()?;
+    let files = design.verilog();
+    tools::write_files(folder, &files)?;
+    let (top, names) = (design.top(), Vec::from_iter(files.iter().map(|(name, _)| name.as_str())).join(" "));
+    // Mapping each module once is many times quicker than mapping the flat design.
+    let map = if part.is_ecp5() {
+        format!("synth_ecp5 -top {top}; write_json netlist.json")
+    } else {
+        format!("synth_xilinx -family xc7 -noiopad -noclkbuf -top {top}; flatten; opt_clean")
+    };
+    let script = format!("read_verilog {names}; {map}; tee -q -o cells.json stat -json");
+    Tool::YOSYS.run(folder, ["-q", "-l", "yosys.log", "-p", &script])?;
+
+    let cells = read_json::<Statistics>(&folder.join("cells.json"), "yosys")?.design.num_cells_by_type;
+    let [luts, flip_flops, multipliers, halves] =
+        std::array::from_fn(|kind| cells.iter().map(|(cell, count)| cost(cell)[kind] * count).sum::<u32>());
+    let (used, available) = (Resources { luts, flip_flops, multipliers, block_rams: halves.div_ceil(2) }, part.resources());
+    let counts = |of: Resources| [of.luts, of.flip_flops, of.multipliers, of.block_rams];
+    let fits = counts(used).into_iter().zip(counts(available)).all(|(used, available)| used <= available);
+    let [for_triangle, for_boxes] = node::lane_products(config.number);
+    let lane_multipliers = Sharing { built: design.multipliers(node::LANE), for_triangle, for_boxes };
+    Ok(Synthesis { used, mhz: None, available, fits, lane_multipliers })
+}

@@ -1,0 +1,148 @@
+//! `kinray rtu`: generate, check and synthesise the ray tracing unit.
+
+mod options;
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{bail, ensure};
+use kinray::Output;
+use kinray_hdl::{Check, Config, Interface, Part, Report, Synthesis, provable_designs, synthesize, write_files};
+use serde_json::json;
+
+pub(crate) use self::options::Sizes;
+use self::options::{NumberFlag, PartFlag};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    #[command(subcommand)]
+    action: Action,
+    /// The arithmetic of the node test
+    #[arg(long, global = true, value_enum, default_value = "f32")]
+    number: NumberFlag,
+    /// Print the result as JSON
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Write the Verilog sources and a FuseSoC core file
+    Verilog {
+        /// The folder to write into
+        #[arg(long, value_name = "DIR")]
+        out: PathBuf,
+        /// Put the unit behind SPI, with the scene in block RAM, and not behind AXI
+        #[arg(long)]
+        spi: bool,
+        #[command(flatten)]
+        sizes: Sizes,
+    },
+    /// Stream hard cases through the node pipeline, and compare every bit with software
+    Check {
+        /// How many nodes
+        #[arg(long, value_name = "N", default_value_t = 100_000, value_parser = clap::value_parser!(u64).range(1..))]
+        nodes: u64,
+        /// 1, 2 or 4; a node takes 4/N clocks
+        #[arg(long, value_name = "N", default_value_t = 4)]
+        lanes: u32,
+        /// Chooses the stream
+        #[arg(long, value_name = "N", default_value_t = 0)]
+        seed: u64,
+        /// Use Icarus Verilog, at some 50 nodes a second, and not Verilator
+        #[arg(long, conflicts_with = "waveform")]
+        icarus: bool,
+        /// Write every signal on every clock as VCD
+        #[arg(long, value_name = "FILE")]
+        waveform: Option<PathBuf>,
+    },
+    /// Prove the queues and the bus handshakes by induction, in Yosys
+    Prove,
+    /// Map the unit onto an FPGA with Yosys, and report what it takes
+    Synth {
+        /// The FPGA; the unit is behind AXI on AMD's and behind SPI on an ECP5
+        #[arg(long, value_enum)]
+        part: PartFlag,
+        /// Keep the sources, logs and netlist in this folder
+        #[arg(long, value_name = "DIR")]
+        out: Option<PathBuf>,
+        #[command(flatten)]
+        sizes: Sizes,
+    },
+}
+
+pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
+    let number = args.number.into();
+    match &args.action {
+        Action::Verilog { out, spi, sizes } => {
+            let mut config = sizes.apply(Config::new(number, sizes.lanes));
+            config.interface = if *spi { Interface::Spi } else { Interface::Axi };
+            let design = config.unit()?;
+            let files = design.files();
+            write_files(out, &files)?;
+            let names: Vec<_> = files.iter().map(|(name, _)| name).collect();
+            let text = format!("{} ({config}): {} files in {}", design.top(), names.len(), out.display());
+            args.print(&json!({"top": design.top(), "files": names}), &text)
+        }
+        Action::Check { nodes, lanes, seed, icarus, waveform } => {
+            let check = Check::new(&Config::new(number, *lanes), *nodes)?.seeded(*seed);
+            let report = if *icarus { check.in_icarus()? } else { check.in_verilator(waveform.as_deref())? };
+            args.print(&report, &describe_check(&report))?;
+            match report.first_mismatch {
+                Some(first) => bail!("the hardware differs from software, first at {first}"),
+                None => Ok(()),
+            }
+        }
+        Action::Prove => {
+            let designs = provable_designs();
+            for design in &designs {
+                ensure!(design.prove()?, "Yosys could not prove {}", design.top());
+            }
+            let names: Vec<_> = designs.iter().map(|design| design.top()).collect();
+            args.print(&json!({"proved": names}), &format!("proved {}", names.join(", ")))
+        }
+        Action::Synth { part, out, sizes } => {
+            let (part, scratch) = (Part::from(*part), tempfile::tempdir()?);
+            let folder: &Path = out.as_deref().unwrap_or(scratch.path());
+            let config = sizes.apply(part.config(number, sizes.lanes));
+            config.unit()?;
+            eprintln!("synthesising {config}; this takes minutes");
+            let report = synthesize(&config, part, folder)?;
+            args.print(&report, &describe_synthesis(&report))
+        }
+    }
+}
+
+impl Args {
+    fn print(&self, report: &impl serde::Serialize, text: &str) -> anyhow::Result<()> {
+        let mut out = Output::create(None)?;
+        writeln!(out, "{}", if self.json { &serde_json::to_string(report)? } else { text })?;
+        Ok(out.finish()?)
+    }
+}
+
+fn describe_check(report: &Report) -> String {
+    let Report { nodes, cycles, mismatches, latency, boxes_met, leaves_hit, instances_entered, .. } = report;
+    format!(
+        "{nodes} nodes in {cycles} clocks, {latency} of them latency: {mismatches} mismatches\n\
+         {boxes_met} boxes met, {leaves_hit} leaves hit, {instances_entered} instances entered"
+    )
+}
+
+fn describe_synthesis(report: &Synthesis) -> String {
+    let (used, available, lane) = (report.used, report.available, report.lane_multipliers);
+    let rows = [
+        ("LUTs", used.luts, available.luts),
+        ("flip-flops", used.flip_flops, available.flip_flops),
+        ("multipliers", used.multipliers, available.multipliers),
+        ("block RAMs", used.block_rams, available.block_rams),
+    ];
+    let mut lines = rows.map(|(name, used, available)| format!("{name:<12}{used:>7} of {available}")).to_vec();
+    lines.extend(report.mhz.map(|mhz| format!("{:<12}{mhz:>7.1} MHz", "clock")));
+    lines.push(format!(
+        "a lane's {} multipliers form a triangle's {} products or two boxes' {}",
+        lane.built, lane.for_triangle, lane.for_boxes
+    ));
+    lines.push(if report.fits { "it fits the part" } else { "it does NOT fit the part" }.to_owned());
+    lines.join("\n")
+}
