@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use kinray_core::ray::{GRID_BITS, MAX_DEPTH};
+use kinray_core::ray::{Float, GRID_BITS, Goal, MAX_DEPTH, Ray, Scene, Shapes, Trace};
 
 use crate::netlist::index_bits;
 use crate::{Design, Error, Result, node, unit};
@@ -20,6 +20,13 @@ impl Number {
     pub fn grid_bits(self) -> u32 {
         match self {
             Self::Float => GRID_BITS,
+        }
+    }
+
+    /// The closest hit as software finds it in this arithmetic, which is the unit's reference.
+    pub fn trace(self, scene: &Scene, ray: &Ray, shapes: &impl Shapes) -> Trace {
+        match self {
+            Self::Float => scene.trace(Float, ray, Goal::Closest, shapes),
         }
     }
 }

@@ -159,7 +159,8 @@ fn add(m: &Builder) {
 
     m.note("Order by magnitude.");
     let swap = a.magnitude().below(b.magnitude()).named("swap");
-    let (big, little) = (b.or(swap, a).reg("big"), F32(swap.select(a.magnitude(), b.magnitude()).reg("little")));
+    let (big, little) =
+        (b.or(swap, a).reg("big"), F32(swap.select(a.magnitude(), b.magnitude()).reg("little")));
     let subtract = (a.sign() ^ b.sign()).reg("subtract");
 
     m.note("Align the lesser. Guard, round and sticky bits are enough to round correctly.");
@@ -197,7 +198,8 @@ fn multiply(m: &Builder) {
     let [left, right] = [a, b].map(|x| cat([x.0.low(23), m.flag(true)]).named("significand"));
     let product = left.times(right).reg("product");
     let exponent = (a.exponent() + b.exponent() - m.constant(8, BIAS)).reg("exponent");
-    let (sign, nonzero) = ((a.sign() ^ b.sign()).reg("sign"), (a.is_nonzero() & b.is_nonzero()).reg("nonzero"));
+    let (sign, nonzero) =
+        ((a.sign() ^ b.sign()).reg("sign"), (a.is_nonzero() & b.is_nonzero()).reg("nonzero"));
 
     m.note("The product of two significands is from 1 to 4.");
     let doubled = product.bit(47).named("doubled");
@@ -218,7 +220,8 @@ pub(crate) fn quotient<'m>(dividend: Wire<'m>, divisor: Wire<'m>, bits: u32) -> 
     let mut digits = !remainder.high(1);
     for step in 1..bits {
         if step % 2 == 0 {
-            (remainder, divisor, digits) = (remainder.reg("partial"), divisor.reg("divisor"), digits.reg("digits"));
+            (remainder, divisor, digits) =
+                (remainder.reg("partial"), divisor.reg("divisor"), digits.reg("digits"));
         }
         let subtract = digits.bit(0);
         let term = divisor.zero_extend(width) ^ subtract.repeat(width);
@@ -229,7 +232,9 @@ pub(crate) fn quotient<'m>(dividend: Wire<'m>, divisor: Wire<'m>, bits: u32) -> 
 }
 
 fn divide(m: &Builder) {
-    m.purpose("Divides two binary32 numbers, rounding to nearest. A quotient below the normal range is zero.");
+    m.purpose(
+        "Divides two binary32 numbers, rounding to nearest. A quotient below the normal range is zero.",
+    );
     let (a, b) = (F32(m.input("a", 32)), F32(m.input("b", 32)));
 
     m.note("Double a lesser dividend, so that the quotient is from 1 to 2.");
@@ -237,11 +242,14 @@ fn divide(m: &Builder) {
     let [dividend, divisor] = [a, b].map(|x| cat([x.0.low(23), m.flag(true)]));
     let dividend = lesser.select(dividend.scaled(1), dividend.zero_extend(25)).reg("dividend");
     let [top, bottom] = [a, b].map(|x| x.exponent().zero_extend(10));
-    let exponent = (top + m.constant(10, BIAS) - bottom).reg("difference") - lesser.reg("halved").zero_extend(10);
+    let exponent =
+        (top + m.constant(10, BIAS) - bottom).reg("difference") - lesser.reg("halved").zero_extend(10);
     let nonzero = a.is_nonzero() & !exponent.high(1) & exponent.any();
     let head = cat([exponent.low(8), a.sign() ^ b.sign(), nonzero]).reg("head");
 
-    m.note("A quotient of two 24-bit numbers is never halfway between two others, so no sticky bit is needed.");
+    m.note(
+        "A quotient of two 24-bit numbers is never halfway between two others, so no sticky bit is needed.",
+    );
     let digits = quotient(dividend, divisor, 25);
     let head = head.with(digits);
     let magnitude = cat([digits.field(1, 23), head.low(8)]).plus(digits.bit(0));

@@ -150,6 +150,8 @@ if __name__ == "__main__":
     kit = Path(sys.argv[1]).resolve()
     sources = [path for path in kit.glob("*.v") if not path.stem.endswith("_tb")]
     runner = get_runner("icarus")
-    runner.build(sources=sources, hdl_toplevel="kinray_rtu", build_dir=kit / "build", timescale=("1ns", "1ns"))
+    runner.build(
+        sources=sources, hdl_toplevel="kinray_rtu", build_dir=kit / "build", timescale=("1ns", "1ns")
+    )
     results = runner.test(Path(__file__).stem, "kinray_rtu", test_dir=kit, seed=1)
     sys.exit(get_results(results)[1])

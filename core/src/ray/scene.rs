@@ -209,11 +209,6 @@ impl<'a> Scene<'a> {
         }
     }
 
-    /// How many of [`Self::flat_nodes`], from the first, belong to meshes and so never change.
-    pub fn mesh_nodes(&self) -> usize {
-        self.meshes.nodes().len()
-    }
-
     /// The bytes of its nodes and tables.
     pub fn bytes(&self) -> usize {
         size_of_val(self.meshes.nodes()) + self.top.map_or(0, size_of_val) + size_of_val(self.slots)

@@ -40,7 +40,9 @@ pub enum SpiError<E> {
     #[error("the SPI transfer failed: {0:?}")]
     Transfer(E),
     /// A frame was damaged on the wire. A damaged write changes nothing, and any call can be repeated.
-    #[error("an SPI frame was damaged; check the wiring, mode 0, and that SCK is at most 1/8 of the unit's clock")]
+    #[error(
+        "an SPI frame was damaged; check the wiring, mode 0, and that SCK is at most 1/8 of the unit's clock"
+    )]
     Checksum,
 }
 

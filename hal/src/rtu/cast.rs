@@ -81,7 +81,8 @@ impl<B: Bus> Rtu<B> {
         }
         self.finish(|_, _, _| ())?;
         for (ray, &direction) in directions.iter().enumerate() {
-            let checked = Ray::new([0.0; 3], direction).map_err(|_| Error::Ray { ray, fault: Fault::BadRay })?;
+            let checked =
+                Ray::new([0.0; 3], direction).map_err(|_| Error::Ray { ray, fault: Fault::BadRay })?;
             self.bus.write(map::TABLE + 12 * ray as u32, &checked.direction().map(f32::to_bits))?;
         }
         Ok(Scanner { rtu: self, directions })
@@ -122,7 +123,13 @@ impl<B: Bus> Scanner<'_, B> {
     }
 
     /// The distance of the closest hit in each direction; infinity for a miss.
-    pub fn scan(&mut self, scan: &Scan, scene: &Scene, shapes: &impl Shapes, distances: &mut [f32]) -> Result<(), B> {
+    pub fn scan(
+        &mut self,
+        scan: &Scan,
+        scene: &Scene,
+        shapes: &impl Shapes,
+        distances: &mut [f32],
+    ) -> Result<(), B> {
         let (rtu, directions) = (&mut *self.rtu, self.directions);
         if distances.len() != directions.len() {
             return Err(Error::Length);
@@ -160,7 +167,13 @@ impl<B: Bus, S: Shapes> Caster<'_, B, S> {
         BATCH.min(self.rtu.scan_capacity / 4)
     }
 
-    fn batch(&mut self, first_ray: usize, rays: &[Ray], goal: Goal, hits: &mut [Option<Hit>]) -> Result<(), B> {
+    fn batch(
+        &mut self,
+        first_ray: usize,
+        rays: &[Ray],
+        goal: Goal,
+        hits: &mut [Option<Hit>],
+    ) -> Result<(), B> {
         let Self { rtu, scene, shapes } = self;
         rtu.finish(|_, _, _| ())?;
         for (ray, offset) in rays.iter().zip((map::TABLE..).step_by(4 * RAY_WORDS)) {

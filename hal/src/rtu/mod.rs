@@ -115,7 +115,14 @@ impl<B: Bus> Rtu<B> {
             return Err(Error::Identity(identity));
         }
         let (scan_capacity, scene_capacity) = (scan as usize, scene as usize);
-        Ok(Self { bus, is_fixed_point: number == 1, scan_capacity, scene_capacity, uploaded: None, patience: 1 << 22 })
+        Ok(Self {
+            bus,
+            is_fixed_point: number == 1,
+            scan_capacity,
+            scene_capacity,
+            uploaded: None,
+            patience: 1 << 22,
+        })
     }
 
     /// The bus, for registers that the driver leaves alone.
@@ -146,13 +153,13 @@ impl<B: Bus> Rtu<B> {
         }
         self.uploaded = None;
         self.send(scene, 0, needed)?;
-        self.uploaded = Some((scene.mesh_nodes(), needed));
+        self.uploaded = Some((scene.mesh_nodes().len(), needed));
         Ok(())
     }
 
     /// Sends only what a refit changes: the top tree, with the instances' poses.
     pub fn update(&mut self, scene: &Scene) -> Result<(), B> {
-        let (meshes, all) = (scene.mesh_nodes(), scene.flat_nodes().count());
+        let (meshes, all) = (scene.mesh_nodes().len(), scene.flat_nodes().count());
         if self.uploaded != Some((meshes, all)) {
             return Err(Error::OtherScene);
         }

@@ -86,7 +86,8 @@ impl Cases {
         let mut boxes: Vec<StepBox> = Vec::new();
         for _ in 0..(1 + random.below(12)).min(8) {
             let low = from_fn(|_| if random.one_in(6) { 0 } else { random.below(160) as u8 });
-            let high = low.map(|low| if random.one_in(5) { low } else { low.saturating_add(random.bits() as u8) });
+            let high =
+                low.map(|low| if random.one_in(5) { low } else { low.saturating_add(random.bits() as u8) });
             let repeated = boxes.last().copied().filter(|_| random.one_in(8));
             boxes.push(repeated.unwrap_or(StepBox { low, high }));
         }
@@ -139,7 +140,13 @@ impl Cases {
         let shape = random.below(4);
         let columns = from_fn(|column| {
             from_fn(|row| match shape {
-                0 if column < 3 => if row == column { scale } else { 0.0 },
+                0 if column < 3 => {
+                    if row == column {
+                        scale
+                    } else {
+                        0.0
+                    }
+                }
                 1 => random.signed().round() * scale,
                 2 if is_wild => random.signed() * scale * random.power(-30, 8),
                 _ => random.signed() * scale,
@@ -149,7 +156,8 @@ impl Cases {
         let label = Label { id: random.bits(), mask: random.bits(), owner: random.bits() };
         let node = Node::instance(random.below(Node::MAX_INDEX), to_grid, label);
         // Small multiples of half a cell test the rounding of the origin.
-        let unit = if random.one_in(3) { 0.5 / scale } else { random.power(-14, if is_wild { 20 } else { -6 }) };
+        let unit =
+            if random.one_in(3) { 0.5 / scale } else { random.power(-14, if is_wild { 20 } else { -6 }) };
         let origin = from_fn(|_| ((random.signed() * random.power(0, 10)).round() * unit).clamp(-1e12, 1e12));
         let direction = self.aim([0.0; 3], None).direction();
         Case { node, ray: Ray::new(origin, direction).expect("both parts are in range") }

@@ -86,13 +86,14 @@ fn outcome<F: Reference>(format: F, case: &Case, local: &F::Ray, span: Span) -> 
     match case.node.view() {
         _ if !case.node.is_well_formed() => Outcome::Malformed,
         NodeView::Inner(boxes) | NodeView::Procedural(boxes) => {
-            let mut met: Vec<_> = format.boxes(local, boxes, span).iter().map(|(i, key)| (i as u32, key)).collect();
+            let mut met: Vec<_> =
+                format.boxes(local, boxes, span).iter().map(|(i, key)| (i as u32, key)).collect();
             met.sort_by_key(|&(_, key)| key);
             Outcome::Met(met)
         }
-        NodeView::Triangles(leaf) => {
-            Outcome::Met(format.triangles(local, leaf, span).iter().map(|hit| (2 * hit.lane, hit.distance)).collect())
-        }
+        NodeView::Triangles(leaf) => Outcome::Met(
+            format.triangles(local, leaf, span).iter().map(|hit| (2 * hit.lane, hit.distance)).collect(),
+        ),
         NodeView::Instance(instance) => {
             Outcome::Entered(format.prepare(&case.ray, instance.to_grid()).map(|ray| F::pack(&ray).bytes))
         }
@@ -134,12 +135,19 @@ fn trial<F: Reference>(format: F, cases: &mut Cases) -> Trial {
 }
 
 impl Report {
-    fn judge(&mut self, trial: &Trial, [malformed, met, keys, order, entered, ray]: [&[u8]; 6], ray_bytes: usize) {
+    fn judge(
+        &mut self,
+        trial: &Trial,
+        [malformed, met, keys, order, entered, ray]: [&[u8]; 6],
+        ray_bytes: usize,
+    ) {
         let places = (0..met[0].count_ones() as usize).map(|rank| Bits::field(order, 3, rank));
         let hits = places.map(|place| (place, Bits::field(keys, KEY_BITS, place as usize) as Key));
         let found = match trial.node.view() {
             _ if malformed[0] != 0 => Outcome::Malformed,
-            NodeView::Instance(_) if met[0] == 0 => Outcome::Entered((entered[0] != 0).then(|| ray[..ray_bytes].to_vec())),
+            NodeView::Instance(_) if met[0] == 0 => {
+                Outcome::Entered((entered[0] != 0).then(|| ray[..ray_bytes].to_vec()))
+            }
             NodeView::Triangles(_) => Outcome::Met(hits.take(1).collect()),
             _ => Outcome::Met(hits.filter(|(place, _)| met[0] >> place & 1 != 0).collect()),
         };
@@ -152,7 +160,8 @@ impl Report {
         if found != trial.expected {
             self.mismatches += 1;
             let (index, kind, expected) = (self.nodes, trial.node.kind(), &trial.expected);
-            let describe = || format!("node {index} ({kind:?}): software gives {expected:x?}, hardware {found:x?}");
+            let describe =
+                || format!("node {index} ({kind:?}): software gives {expected:x?}, hardware {found:x?}");
             self.first_mismatch.get_or_insert_with(describe);
         }
         self.nodes += 1;
@@ -192,7 +201,8 @@ impl Check {
         let (inputs, outputs) = (INPUTS.map(|name| model.pin(name)), OUTPUTS.map(|name| model.pin(name)));
         let (valid, done) = (model.pin("valid"), model.pin("done"));
         let mut report = Report { latency: self.design.latency(), ..Report::default() };
-        let (mut trials, mut in_flight, beats) = (self.trials(), VecDeque::new(), u64::from(self.config.beats()));
+        let (mut trials, mut in_flight, beats) =
+            (self.trials(), VecDeque::new(), u64::from(self.config.beats()));
         while report.nodes < self.nodes {
             let next = if report.cycles.is_multiple_of(beats) { trials.next() } else { None };
             model.set(valid, next.is_some());
@@ -207,9 +217,16 @@ impl Check {
             report.cycles += 1;
             let is_late = report.cycles > (report.nodes + 1) * beats + u64::from(report.latency);
             match model.is_high(done).then(|| in_flight.pop_front()) {
-                Some(Some(trial)) => report.judge(&trial, outputs.map(|pin| model.read(pin)), trial.inputs[1].len()),
+                Some(Some(trial)) => {
+                    report.judge(&trial, outputs.map(|pin| model.read(pin)), trial.inputs[1].len())
+                }
                 None if !is_late => {}
-                _ => return Err(Error::Simulation(format!("the pipeline lost count at node {}", report.nodes))),
+                _ => {
+                    return Err(Error::Simulation(format!(
+                        "the pipeline lost count at node {}",
+                        report.nodes
+                    )));
+                }
             }
         }
         Ok(report)
@@ -218,11 +235,15 @@ impl Check {
     /// Runs it in Icarus Verilog, which is far slower and shows unknown bits.
     pub fn in_icarus(&self) -> Result<Report> {
         let trials: Vec<_> = self.trials().collect();
-        let stimulus = trials.iter().map(|trial| trial.inputs.each_ref().map(|bytes| hex(bytes)).join(" ") + "\n").collect();
+        let stimulus = trials
+            .iter()
+            .map(|trial| trial.inputs.each_ref().map(|bytes| hex(bytes)).join(" ") + "\n")
+            .collect();
         let mut files = self.design.verilog();
         files.push(("bench.v".to_owned(), include_str!("bench.v").to_owned()));
         let ray_bits = crate::node::ray_bits(self.config.number);
-        let mut arguments = vec![format!("-Pbench.RAY={ray_bits}"), format!("-Pbench.BEATS={}", self.config.beats())];
+        let mut arguments =
+            vec![format!("-Pbench.RAY={ray_bits}"), format!("-Pbench.BEATS={}", self.config.beats())];
         arguments.extend(["-g2005", "-obench.vvp"].map(str::to_owned));
         arguments.extend(files.iter().map(|(name, _)| name.clone()));
         files.push(("stimulus.hex".to_owned(), stimulus));
@@ -234,7 +255,8 @@ impl Check {
         let mut report = Report { latency: self.design.latency(), ..Report::default() };
         for (line, trial) in log.lines().filter_map(|line| line.strip_prefix("result ")).zip(&trials) {
             let unreadable = || Error::Simulation(format!("node {} gave unknown bits: {line}", report.nodes));
-            let digits = |word: &str| word.chars().rev().map(|digit| digit.to_digit(16)).collect::<Option<Vec<_>>>();
+            let digits =
+                |word: &str| word.chars().rev().map(|digit| digit.to_digit(16)).collect::<Option<Vec<_>>>();
             let words = line.split(' ').map(|word| Some(Bits::default().push(4, digits(word)?).bytes));
             let words: Vec<_> = words.collect::<Option<_>>().ok_or_else(unreadable)?;
             report.cycles = u64::from(Bits::field(&words[6], 32, 0));

@@ -1,13 +1,13 @@
 //! What an engineer needs to try the unit in a flow of their own.
 
-use kinray_core::ray::{Float, Goal, NoShapes, Ray, Scene};
+use kinray_core::ray::{Goal, NoShapes, Ray, Scene};
 use kinray_hal::rtu::map;
 use serde_json::json;
 use zerocopy::IntoBytes;
 
 use crate::sim::{hex, ray_beat};
 use crate::unit::STREAM_TAG_BITS;
-use crate::{Config, Design, Error, Interface, Number, Result};
+use crate::{Config, Design, Error, Interface, Result};
 
 const BENCH: &str = "kinray_rtu_tb";
 
@@ -18,20 +18,16 @@ pub fn kit(config: &Config, scene: &Scene, rays: &[Ray]) -> Result<Vec<(String, 
         return Err(Error::Config(format!("a kit takes 1 to 2^{STREAM_TAG_BITS} rays, not {}", rays.len())));
     }
     let design = Config { interface: Interface::Axi, ..config.clone() }.unit()?;
-    let expected = |(ray, tag): (&Ray, u32)| {
-        let hit = match config.number {
-            Number::Float => scene.trace(Float, ray, Goal::Closest, &NoShapes).hit,
-        };
-        match hit {
-            Some(hit) => [tag | map::HIT << STREAM_TAG_BITS, hit.distance.to_bits(), hit.id, hit.primitive],
-            None => [tag | map::MISS << STREAM_TAG_BITS, f32::INFINITY.to_bits(), 0, 0],
-        }
+    let expected = |(ray, tag): (&Ray, u32)| match config.number.trace(scene, ray, &NoShapes).hit {
+        Some(hit) => [tag | map::HIT << STREAM_TAG_BITS, hit.distance.to_bits(), hit.id, hit.primitive],
+        None => [tag | map::MISS << STREAM_TAG_BITS, f32::INFINITY.to_bits(), 0, 0],
     };
     let line = |bytes: &[u8]| hex(bytes) + "\n";
     let tagged = || rays.iter().zip(0..);
     let parameters = [
         ("[31:0] NODES", scene.flat_nodes().count() as u32),
         ("RAYS", rays.len() as u32),
+        ("LINES", config.nodes),
         ("DATA_BITS", config.axi_data_bits),
         ("ADDRESS_BITS", config.axi_address_bits),
         ("ID_BITS", config.axi_id_bits),
@@ -41,7 +37,10 @@ pub fn kit(config: &Config, scene: &Scene, rays: &[Ray]) -> Result<Vec<(String, 
         ("scene.hex", scene.flat_nodes().map(|node| line(node.as_bytes())).collect()),
         ("rays.hex", tagged().map(|(ray, tag)| line(ray_beat(ray, tag, Goal::Closest).as_bytes())).collect()),
         ("hits.hex", tagged().map(|ray| line(expected(ray).as_bytes())).collect()),
-        (&format!("{BENCH}.vh"), parameters.map(|(name, value)| format!("localparam {name} = {value};\n")).concat()),
+        (
+            &format!("{BENCH}.vh"),
+            parameters.map(|(name, value)| format!("localparam {name} = {value};\n")).concat(),
+        ),
         (&format!("{BENCH}.v"), include_str!("testbench.v").to_owned()),
     ];
     let mut files = design.verilog();

@@ -8,7 +8,7 @@ module kinray_rtu_tb;
   `include "kinray_rtu_tb.vh"
   localparam BEATS = 512 / DATA_BITS;
   localparam CANDIDATE = 2;
-  localparam PATIENCE = 1000000;
+  localparam PATIENCE = 20000 + 2 * LINES;
 
   reg [511:0] scene[0:NODES-1];
   reg [383:0] rays[0:RAYS-1];

@@ -32,19 +32,42 @@ enum Op {
     Unary(&'static str, NetId),
     /// A Verilog infix operator.
     Binary(&'static str, NetId, NetId),
-    Product { signed: bool, factors: [NetId; 2] },
-    Select { condition: NetId, then: NetId, otherwise: NetId },
+    Product {
+        signed: bool,
+        factors: [NetId; 2],
+    },
+    Select {
+        condition: NetId,
+        then: NetId,
+        otherwise: NetId,
+    },
     /// Parts from the least significant up.
     Concat(Vec<NetId>),
     Repeat(NetId),
-    Slice { source: NetId, low: u32 },
-    Register { next: Option<NetId>, enable: Option<NetId>, reset: Option<u128> },
+    Slice {
+        source: NetId,
+        low: u32,
+    },
+    Register {
+        next: Option<NetId>,
+        enable: Option<NetId>,
+        reset: Option<u128>,
+    },
     /// A tap on the source's delay line, which all its taps share.
-    Delay { source: NetId, clocks: u32 },
+    Delay {
+        source: NetId,
+        clocks: u32,
+    },
     /// A net that is used before its driver is known.
     Forward(Option<NetId>),
-    Read { memory: usize, address: NetId, clocked: bool },
-    Output { instance: usize },
+    Read {
+        memory: usize,
+        address: NetId,
+        clocked: bool,
+    },
+    Output {
+        instance: usize,
+    },
 }
 
 #[derive(Clone, Debug)]

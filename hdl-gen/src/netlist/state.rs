@@ -114,7 +114,9 @@ impl<'m> Memory<'m> {
     fn port(self, name: &str, address: Wire<'m>, clocked: bool) -> Wire<'m> {
         assert_eq!(address.width(), self.address_bits, "width of the address of {name}");
         let op = Op::Read { memory: self.index, address: address.id(), clocked };
-        self.builder.fresh(op, self.width, address.stage().map(|stage| stage + u32::from(clocked))).named(name)
+        self.builder
+            .fresh(op, self.width, address.stage().map(|stage| stage + u32::from(clocked)))
+            .named(name)
     }
 
     /// The word at `address`, one clock later, as block RAM gives it.

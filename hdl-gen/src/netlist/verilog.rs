@@ -28,7 +28,10 @@ const RESERVED: &str = "clk rst ring_at unused_bits begin end edge bit byte cell
 fn operands(module: &Module, id: NetId) -> Vec<NetId> {
     match &module.nets[id].op {
         Op::Input | Op::Reset | Op::Constant(_) => vec![],
-        &(Op::Unary(_, source) | Op::Repeat(source) | Op::Slice { source, .. } | Op::Delay { source, .. }) => {
+        &(Op::Unary(_, source)
+        | Op::Repeat(source)
+        | Op::Slice { source, .. }
+        | Op::Delay { source, .. }) => {
             vec![source]
         }
         &(Op::Binary(_, a, b) | Op::Product { factors: [a, b], .. }) => vec![a, b],
@@ -80,7 +83,9 @@ fn is_ring(module: &Module, source: NetId, clocks: u32) -> bool {
 /// The width of the pointer that the module's ring buffers share, if it has any.
 fn ring_bits(module: &Module, taps: &BTreeMap<NetId, BTreeSet<u32>>) -> Option<u32> {
     let all = taps.iter().flat_map(|(&source, taps)| stretches(taps).map(move |(a, b)| (source, b - a)));
-    all.filter(|&(source, clocks)| is_ring(module, source, clocks)).map(|ring| super::index_bits(ring.1)).max()
+    all.filter(|&(source, clocks)| is_ring(module, source, clocks))
+        .map(|ring| super::index_bits(ring.1))
+        .max()
 }
 
 pub(super) fn clocking(modules: &Modules) -> Clocking {
@@ -191,7 +196,10 @@ impl Printer<'_> {
                 format!("{} ? {} : {}", term(condition), term(then), term(otherwise))
             }
             Op::Concat(parts) => {
-                format!("{{{}}}", parts.iter().rev().map(|&id| &*self.text[id]).collect::<Vec<_>>().join(", "))
+                format!(
+                    "{{{}}}",
+                    parts.iter().rev().map(|&id| &*self.text[id]).collect::<Vec<_>>().join(", ")
+                )
             }
             &Op::Repeat(source) => {
                 format!("{{{}{{{}}}}}", net.width / self.module.nets[source].width, self.text[source])
@@ -248,7 +256,8 @@ impl Printer<'_> {
         for (from, to) in stretches(taps) {
             if is_ring(self.module, source, to - from) {
                 let (ring, bits) = (format!("{name}_ring{to}"), super::index_bits(to - from));
-                let (size, at) = (format!("{}{ring} [0:{}]", range(net.width), (1 << bits) - 1), part("ring_at", 0, bits));
+                let (size, at) =
+                    (format!("{}{ring} [0:{}]", range(net.width), (1 << bits) - 1), part("ring_at", 0, bits));
                 self.line(&format!("(* ram_style = \"distributed\", no_rw_check *) reg {size};"));
                 self.line(&format!("wire {}{ring}_out = {at} - {bits}'d{};", range(bits), to - from - 1));
                 self.line(&format!("reg {}{};", range(net.width), tap(to)));
@@ -301,7 +310,9 @@ impl Printer<'_> {
             Op::Register { next: Some(next), enable, reset } => {
                 self.clocked(&name, net.width, &self.text[next].clone(), enable, reset);
             }
-            Op::Read { clocked: true, .. } => self.clocked(&name, net.width, &self.expression(id), None, None),
+            Op::Read { clocked: true, .. } => {
+                self.clocked(&name, net.width, &self.expression(id), None, None)
+            }
             Op::Forward(Some(driver)) => self.line(&format!("assign {name} = {};", self.text[driver])),
             Op::Output { instance } if self.module.children[instance].nets.iter().max() == Some(&id) => {
                 self.child(instance);
@@ -337,7 +348,9 @@ impl Printer<'_> {
         module.ports.iter().filter(|port| port.is_output).for_each(|port| read[port.net].fill(true));
         for &id in live {
             match module.nets[id].op {
-                Op::Slice { source, low } => read[source][low as usize..][..module.nets[id].width as usize].fill(true),
+                Op::Slice { source, low } => {
+                    read[source][low as usize..][..module.nets[id].width as usize].fill(true)
+                }
                 Op::Output { instance } => {
                     let child = &module.children[instance];
                     let ports = self.modules[&child.module].ports.iter().zip(&child.nets);
@@ -347,7 +360,9 @@ impl Printer<'_> {
             }
         }
         let mut parts = Vec::new();
-        for &id in live.iter().filter(|&&id| self.declared[id] || matches!(module.nets[id].op, Op::Delay { .. })) {
+        for &id in
+            live.iter().filter(|&&id| self.declared[id] || matches!(module.nets[id].op, Op::Delay { .. }))
+        {
             let mut low = 0;
             for run in read[id].chunk_by(|a, b| a == b) {
                 match run[0] {
@@ -392,7 +407,8 @@ pub(super) fn print(module: &Module, modules: &Modules, clocking: &Clocking) -> 
     let ports = module.ports.iter().map(|port| port.name.as_str());
     let taken = RESERVED.split_whitespace().chain(ports).map(str::to_owned).collect();
     let (text, declared) = (vec![String::new(); module.nets.len()], vec![false; module.nets.len()]);
-    let mut p = Printer { module, modules, clocking, text, declared, memories: vec![], taken, out: String::new() };
+    let mut p =
+        Printer { module, modules, clocking, text, declared, memories: vec![], taken, out: String::new() };
     p.memories = module.memories.iter().map(|memory| p.unique(&memory.name)).collect();
     p.name_nets(&(&live | &formal));
 

@@ -223,11 +223,6 @@ impl<'m> Wire<'m> {
         self.extend(width, |extra| self.builder.zero(extra))
     }
 
-    #[track_caller]
-    pub(crate) fn sign_extend(self, width: u32) -> Self {
-        self.extend(width, |extra| self.high(1).repeat(extra))
-    }
-
     /// The wire with `count` zeros put below it.
     pub(crate) fn scaled(self, count: u32) -> Self {
         if count == 0 { self } else { cat([self.builder.zero(count), self]) }
@@ -265,19 +260,8 @@ impl<'m> Wire<'m> {
         self.same_width("<", other, 1)
     }
 
-    /// Two's complement less-than.
-    #[track_caller]
-    pub(crate) fn below_signed(self, other: Self) -> Self {
-        let biased = |wire: Self| wire ^ wire.literal(1_u128 << (wire.width() - 1));
-        biased(self).below(biased(other))
-    }
-
     pub(crate) fn shift_left(self, amount: Self) -> Self {
         self.infix("<<", amount, self.width())
-    }
-
-    pub(crate) fn shift_right(self, amount: Self) -> Self {
-        self.infix(">>", amount, self.width())
     }
 
     fn product(self, other: Self, signed: bool) -> Self {
@@ -288,11 +272,6 @@ impl<'m> Wire<'m> {
     /// The whole unsigned product.
     pub(crate) fn times(self, other: Self) -> Self {
         self.product(other, false)
-    }
-
-    /// The whole two's complement product.
-    pub(crate) fn times_signed(self, other: Self) -> Self {
-        self.product(other, true)
     }
 
     /// Adds a narrower unsigned value, wrapping.
@@ -336,11 +315,6 @@ impl<'m> Wire<'m> {
     #[track_caller]
     pub(crate) fn gate(self, value: Self) -> Self {
         self.select(value, value.literal(0_u8))
-    }
-
-    /// The two's complement of the wire where `condition` is set.
-    pub(crate) fn negated_if(self, condition: Self) -> Self {
-        (self ^ condition.repeat(self.width())).plus(condition)
     }
 
     /// The wire shifted until its top bit is set, and by how much. Zero gives the largest shift.

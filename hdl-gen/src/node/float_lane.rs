@@ -13,15 +13,23 @@ use crate::netlist::{Builder, Wire, cat, pick};
 pub(super) const PRODUCTS: [u32; 2] = [16, 12];
 
 /// For each of four lanes, whether its two places are met, and their keys.
-pub(super) fn lanes<'m>(beats: Beats<'m>, node: NodeBits<'m>, ray: Wire<'m>, span: Wire<'m>) -> Vec<Vec<Wire<'m>>> {
+pub(super) fn lanes<'m>(
+    beats: Beats<'m>,
+    node: NodeBits<'m>,
+    ray: Wire<'m>,
+    span: Wire<'m>,
+) -> Vec<Vec<Wire<'m>>> {
     let m = ray.builder();
     let inputs = [("valid", beats.start), ("node", node.0), ("ray", ray)];
     let unpacked = m.instance("kinray_decompress", "unpack", |m| decompress(m, beats.count), &inputs);
-    let [is_leaf, vertices, scales, bases] = ["is_leaf", "vertices", "scales", "bases"].map(|x| unpacked.get(x));
-    let items = unpacked.get("parts").split::<4>().map(|part| vec![is_leaf, vertices, scales, bases, part, span]);
+    let [is_leaf, vertices, scales, bases] =
+        ["is_leaf", "vertices", "scales", "bases"].map(|x| unpacked.get(x));
+    let items =
+        unpacked.get("parts").split::<4>().map(|part| vec![is_leaf, vertices, scales, bases, part, span]);
     beats.map(items.to_vec(), |item| {
         let names = ["is_leaf", "vertices", "scales", "bases", "part", "span"];
-        let lane = m.instance(LANE, "lane", lane, &names.into_iter().zip(item.iter().copied()).collect::<Vec<_>>());
+        let lane =
+            m.instance(LANE, "lane", lane, &names.into_iter().zip(item.iter().copied()).collect::<Vec<_>>());
         vec![lane.get("met"), lane.get("keys")]
     })
 }
@@ -67,7 +75,12 @@ fn decompress(m: &Builder, beats: u32) {
         let planes = cat(planes).named("planes");
         cat([is_leaf.select(node.corners(lane), planes.low(9)), planes.above(9)])
     };
-    m.outputs(&[("is_leaf", is_leaf), ("vertices", cat(relative)), ("scales", scales), ("parts", cat((0..4).map(part)).reg("shares"))]);
+    m.outputs(&[
+        ("is_leaf", is_leaf),
+        ("vertices", cat(relative)),
+        ("scales", scales),
+        ("parts", cat((0..4).map(part)).reg("shares")),
+    ]);
     m.output("bases", cat(bases));
 }
 
@@ -111,7 +124,10 @@ fn clip<'m>(distances: &[F32<'m>], entry: Wire<'m>) -> (Wire<'m>, Wire<'m>) {
 
 /// Which of the numbers are positive, and which are negative.
 fn signs<'m>(numbers: [F32<'m>; 3], name: &str) -> [Wire<'m>; 2] {
-    [cat(numbers.map(F32::is_positive)).reg(&format!("{name}_above")), cat(numbers.map(F32::is_negative)).reg(&format!("{name}_below"))]
+    [
+        cat(numbers.map(F32::is_positive)).reg(&format!("{name}_above")),
+        cat(numbers.map(F32::is_negative)).reg(&format!("{name}_below")),
+    ]
 }
 
 fn lane(m: &Builder) {
@@ -140,7 +156,8 @@ fn lane(m: &Builder) {
     let aside = cat([one_side(0, "x"), one_side(1, "y")].concat()).any().reg("aside");
 
     m.note("Edge functions. Neighbours form the same products for their common edge.");
-    let products = [(b, c), (c, a), (a, b)].map(|(p, q)| [shared.multiply(p[0], q[1]), shared.multiply(p[1], q[0])]);
+    let products =
+        [(b, c), (c, a), (a, b)].map(|(p, q)| [shared.multiply(p[0], q[1]), shared.multiply(p[1], q[0])]);
     let [u, v, w] = products.map(|[left, right]| shared.add(left, -right));
     let [above, below] = signs([u, v, w], "edges").map(Wire::any);
     let inside = ((above ^ below) & !aside).reg("pierced");

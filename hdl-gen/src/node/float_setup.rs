@@ -19,7 +19,8 @@ bundle! {
 }
 
 pub(super) fn instantiate<'m>(beats: Beats<'m>, transform: Wire<'m>, world: [Wire<'m>; 2]) -> Instance<'m> {
-    let inputs = [("valid", beats.start), ("transform", transform), ("origin", world[0]), ("direction", world[1])];
+    let inputs =
+        [("valid", beats.start), ("transform", transform), ("origin", world[0]), ("direction", world[1])];
     transform.builder().instance("kinray_setup", "setup", |m| setup(m, beats.count), &inputs)
 }
 
@@ -39,7 +40,8 @@ fn setup(m: &Builder, beats: u32) {
     let beats = Beats { count: beats, start: m.input("valid", 1).strobe() };
     let entries = m.input("transform", 384).chunks(32);
     let (origin, direction) = (m.input("origin", 96), m.input("direction", 96));
-    let row = |axis: usize| cat([entries[axis], entries[3 + axis], entries[6 + axis]]).named(&format!("row{axis}"));
+    let row =
+        |axis: usize| cat([entries[axis], entries[3 + axis], entries[6 + axis]]).named(&format!("row{axis}"));
 
     m.note("Transform the ray, and round its origin to a cell.");
     let direction = beats.each((0..3).map(|axis| [row(axis), direction]), |[row, vector]| dot(row, vector).0);
@@ -51,7 +53,8 @@ fn setup(m: &Builder, beats: u32) {
 
     m.note("A flat axis has no slope, and the reciprocal of a tiny one.");
     let floor = speed.scaled(Float::FLAT).reg("floor");
-    let is_flat = [0, 1, 2].map(|axis| F32(direction[axis]).magnitude().below(floor.magnitude()).named("flat"));
+    let is_flat =
+        [0, 1, 2].map(|axis| F32(direction[axis]).magnitude().below(floor.magnitude()).named("flat"));
     let divisors = [0, 1, 2].map(|axis| is_flat[axis].select(floor.0, direction[axis]).reg("divisor"));
     let slopes = [0, 1, 2].map(|axis| (!is_flat[axis]).gate(direction[axis]).reg("slope"));
     let inverse = beats.each(divisors.map(|d| [d]), |[divisor]| (F32::constant(m, 1.0) / F32(divisor)).0);

@@ -71,16 +71,19 @@ pub(crate) fn pipeline(m: &Builder, config: &Config) {
     let span = m.input("span", Span::width(()));
 
     let (lanes, entered) = match config.number {
-        Number::Float => {
-            (float_lane::lanes(beats, node, ray, span), float_setup::instantiate(beats, node.transform(), world))
-        }
+        Number::Float => (
+            float_lane::lanes(beats, node, ray, span),
+            float_setup::instantiate(beats, node.transform(), world),
+        ),
     };
 
     m.note("Drop the places that the node does not fill.");
     let (is_leaf, is_instance) = (node.is(NodeKind::Triangles), node.is(NodeKind::Instance));
     let filled = cat((0..8_u8).map(|place| {
-        let within = |index: u8| if index == 0 { m.flag(true) } else { m.constant(3, index - 1).below(node.last()) };
-        !is_instance & is_leaf.select(if place % 2 == 0 { within(place / 2) } else { m.flag(false) }, within(place))
+        let within =
+            |index: u8| if index == 0 { m.flag(true) } else { m.constant(3, index - 1).below(node.last()) };
+        !is_instance
+            & is_leaf.select(if place % 2 == 0 { within(place / 2) } else { m.flag(false) }, within(place))
     }));
     let met = (cat(lanes.iter().map(|lane| lane[0])) & filled.reg("filled")).named("found");
     let keys = cat(lanes.iter().map(|lane| lane[1])).named("distances");
@@ -98,10 +101,13 @@ pub(crate) fn pipeline(m: &Builder, config: &Config) {
 
 /// Sorts by rank, so that no distance has to move.
 fn order(m: &Builder) {
-    m.purpose("Lists eight places: those that are met by rising key, the lower place among equals, then the rest.");
+    m.purpose(
+        "Lists eight places: those that are met by rising key, the lower place among equals, then the rest.",
+    );
     let (met, keys) = (m.input("met", 8), m.input("keys", 8 * KEY_BITS).chunks(KEY_BITS));
     let key = |place: u32| cat([keys[place as usize], !met.bit(place)]).named(&format!("key{place}"));
-    let overtakes = |late: u32, early: u32| key(late).below(key(early)).reg(&format!("key{late}_under{early}"));
+    let overtakes =
+        |late: u32, early: u32| key(late).below(key(early)).reg(&format!("key{late}_under{early}"));
     let ranks: Vec<_> = (0..8)
         .map(|place| {
             let ahead = (0..8).filter(|&other| other != place).map(|other| {

@@ -98,7 +98,9 @@ impl AxiUnit {
         &mut self,
         call: impl FnOnce(&mut Rtu<&mut Self>) -> std::result::Result<T, kinray_hal::rtu::Error<Infallible>>,
     ) -> Result<T> {
-        Rtu::new(self).and_then(|mut rtu| call(&mut rtu)).map_err(|error| Error::Simulation(error.to_string()))
+        Rtu::new(self)
+            .and_then(|mut rtu| call(&mut rtu))
+            .map_err(|error| Error::Simulation(error.to_string()))
     }
 
     /// Reads the unit's counters, and clears them.
@@ -122,7 +124,8 @@ impl AxiUnit {
             hits.fill(None);
             let mut first_fault = None;
             self.stream(rays, goal, |[head, distance, id, primitive]| {
-                let (index, outcome, distance) = (head as usize % size, head >> STREAM_TAG_BITS, f32::from_bits(distance));
+                let (index, outcome, distance) =
+                    (head as usize % size, head >> STREAM_TAG_BITS, f32::from_bits(distance));
                 let hit = match outcome {
                     map::CANDIDATE => scene.shape_hit(&rays[index], primitive, distance, shapes),
                     _ => (outcome == map::HIT).then_some(Hit::new(distance, id, primitive)),
@@ -147,7 +150,8 @@ impl AxiUnit {
                 self.model.write(ray, ray_beat(next, sent as u32, goal).as_bytes());
             }
             let (taken, beat) = self.cycle(|model| {
-                let beat = <[u32; 4]>::read_from_bytes(model.read(hit)).ok().filter(|_| model.is_high(answered));
+                let beat =
+                    <[u32; 4]>::read_from_bytes(model.read(hit)).ok().filter(|_| model.is_high(answered));
                 (model.is_high(offered) && model.is_high(wanted), beat)
             });
             sent += usize::from(taken);
@@ -156,7 +160,10 @@ impl AxiUnit {
                 heard = self.clock;
                 answer(beat);
             } else if self.clock - heard > self.patience {
-                return Err(Error::Simulation(format!("the unit stopped after {ended} of {} rays", rays.len())));
+                return Err(Error::Simulation(format!(
+                    "the unit stopped after {ended} of {} rays",
+                    rays.len()
+                )));
             }
         }
         self.model.set(offered, false);
@@ -165,7 +172,8 @@ impl AxiUnit {
 
     /// One clock, with the memory's part in it. `look` sees the ports just before the edge.
     fn cycle<T>(&mut self, look: impl FnOnce(&Model) -> T) -> T {
-        let ([arid, araddr, arvalid, arready], [rid, rdata, rresp, rlast, rvalid, rready]) = (self.pins.ar, self.pins.r);
+        let ([arid, araddr, arvalid, arready], [rid, rdata, rresp, rlast, rvalid, rready]) =
+            (self.pins.ar, self.pins.r);
         let model = &mut self.model;
         let burst = self.bursts.front_mut().filter(|burst| burst.due <= self.clock);
         model.set(arready, true);
@@ -196,7 +204,8 @@ impl AxiUnit {
     /// Raises `ours` until the clock on which `theirs` is high, and returns the read data of that clock.
     fn handshake(&mut self, ours: &[&str], theirs: &str) -> u32 {
         let pin = |name: &str| self.model.pin(&format!("s_axil_{name}"));
-        let (ours, theirs, data): (Vec<_>, _, _) = (ours.iter().map(|name| pin(name)).collect(), pin(theirs), pin("rdata"));
+        let (ours, theirs, data): (Vec<_>, _, _) =
+            (ours.iter().map(|name| pin(name)).collect(), pin(theirs), pin("rdata"));
         ours.iter().for_each(|&pin| self.model.set(pin, true));
         let word = loop {
             if let Some(word) = self.cycle(|model| model.is_high(theirs).then(|| model.get(data))) {

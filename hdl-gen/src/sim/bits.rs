@@ -27,7 +27,8 @@ impl Bits {
     /// Field `index` of `bytes`, where all fields are `width` bits.
     pub(crate) fn field(bytes: &[u8], width: u32, index: usize) -> u32 {
         let low = index * width as usize;
-        let window = bytes[low / 8..].iter().take(5).rev().fold(0, |value, &byte| value << 8 | u64::from(byte));
+        let window =
+            bytes[low / 8..].iter().take(5).rev().fold(0, |value, &byte| value << 8 | u64::from(byte));
         (window >> (low % 8) & ((1 << width) - 1)) as u32
     }
 }

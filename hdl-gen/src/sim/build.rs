@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::error::{Result, at};
 use crate::tools::{self, Tool};
@@ -30,10 +30,11 @@ pub(super) fn library(sources: &Sources) -> Result<PathBuf> {
 
     let fixed = "--cc --exe --prefix Vmodel --Mdir build -O3 --x-assign fast --output-split 0 \
                  --output-split-cfuncs 2000 --inline-mult 50 -CFLAGS -fPIC -CFLAGS -I.. -LDFLAGS -shared -o";
-    let mut arguments: Vec<_> = fixed.split_whitespace().chain([LIBRARY, "--top-module", &sources.top]).collect();
+    let mut arguments: Vec<_> =
+        fixed.split_whitespace().chain([LIBRARY, "--top-module", &sources.top]).collect();
     arguments.extend(sources.flags.iter().map(String::as_str));
     arguments.extend(files.iter().map(|(name, _)| name.as_str()));
-    let make = ["-j2", "-f", "Vmodel.mk", "OPT_FAST=-O1", "OPT_SLOW=-O0", "OPT_GLOBAL=-O0", "VM_PARALLEL_BUILDS=1"];
+    let make = "-j2 -f Vmodel.mk OPT_FAST=-O1 OPT_SLOW=-O0 OPT_GLOBAL=-O0 VM_PARALLEL_BUILDS=1 VM_FAST=hot VM_SLOW=cold";
 
     let mut hasher = DefaultHasher::new();
     (&files, &header, &arguments, make, std::env::consts::ARCH).hash(&mut hasher);
@@ -49,16 +50,34 @@ pub(super) fn library(sources: &Sources) -> Result<PathBuf> {
     let lock = fs::File::create(&lock_path).map_err(at(&lock_path))?;
     lock.lock().map_err(at(&lock_path))?;
     if !library.is_file() {
-        [Tool::VERILATOR, Tool::COMPILER, Tool::MAKE].into_iter().try_for_each(|tool| tool.locate().map(drop))?;
+        [Tool::VERILATOR, Tool::COMPILER, Tool::MAKE]
+            .into_iter()
+            .try_for_each(|tool| tool.locate().map(drop))?;
         // Verilator's makefiles refuse a path with a space, which a home folder may have.
         let folder = tools::scratch()?;
         tools::write_files(folder.path(), &files)?;
         tools::write_files(folder.path(), &[("ports.h".to_owned(), header)])?;
         Tool::VERILATOR.run(folder.path(), &arguments)?;
         let build = folder.path().join("build");
-        Tool::MAKE.run(&build, make)?;
+        tools::write_files(&build, &unite(&build)?)?;
+        Tool::MAKE.run(&build, make.split(' '))?;
         let partial = library.with_extension("partial");
-        fs::copy(build.join(LIBRARY), &partial).and_then(|_| fs::rename(&partial, &library)).map_err(at(&library))?;
+        fs::copy(build.join(LIBRARY), &partial)
+            .and_then(|_| fs::rename(&partial, &library))
+            .map_err(at(&library))?;
     }
     Ok(library)
+}
+
+/// Two files that include all of Verilator's: those that run on every clock, and the rest. Compiling
+/// each by itself would spend most of its time in the same headers.
+fn unite(build: &Path) -> Result<[(String, String); 2]> {
+    let entries = fs::read_dir(build).map_err(at(build))?.flatten();
+    let mut names: Vec<_> = entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+    names.retain(|name| name.ends_with(".cpp"));
+    names.sort();
+    Ok([("hot.cpp", false), ("cold.cpp", true)].map(|(file, is_cold)| {
+        let chosen = names.iter().filter(|name| name.ends_with("__Slow.cpp") == is_cold);
+        (file.to_owned(), chosen.map(|name| format!("#include \"{name}\"\n")).collect())
+    }))
 }

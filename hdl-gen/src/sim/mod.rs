@@ -12,9 +12,9 @@ use std::path::Path;
 
 pub use self::axi::AxiUnit;
 pub(crate) use self::axi::ray_beat;
-pub use self::spi::SpiUnit;
 pub(crate) use self::bits::{Bits, hex};
 pub(crate) use self::build::Sources;
+pub use self::spi::SpiUnit;
 use crate::Design;
 use crate::error::{Error, Result};
 
@@ -40,7 +40,13 @@ impl Design {
     pub(crate) fn sources(&self) -> Sources {
         let [clock, reset] = if self.has_axi_clocking() { ["aclk", "aresetn"] } else { ["clk", "rst"] };
         let ports = [reset.to_owned()].into_iter().chain(self.ports().iter().map(|port| port.name.clone()));
-        Sources { top: self.top().to_owned(), files: self.verilog(), clock, ports: ports.collect(), flags: vec![] }
+        Sources {
+            top: self.top().to_owned(),
+            files: self.verilog(),
+            clock,
+            ports: ports.collect(),
+            flags: vec![],
+        }
     }
 }
 
@@ -49,15 +55,18 @@ impl Model {
     pub(crate) fn new(mut sources: Sources, waveform: Option<&Path>) -> Result<Self> {
         sources.flags.extend(waveform.map(|_| "--trace".to_owned()));
         let path = build::library(&sources)?;
-        let damaged = |cause| Error::Simulation(format!("cannot load {}: {cause}; delete it", path.display()));
-        let unwritable = || Error::Simulation(format!("cannot write {}", waveform.unwrap_or(&path).display()));
+        let damaged =
+            |cause| Error::Simulation(format!("cannot load {}: {cause}; delete it", path.display()));
+        let unwritable =
+            || Error::Simulation(format!("cannot write {}", waveform.unwrap_or(&path).display()));
         let name = waveform.map(|path| CString::new(path.as_os_str().as_encoded_bytes()));
         let name = name.transpose().map_err(|_| unwritable())?;
         // SAFETY: the library was built from `harness.cpp`, whose functions have these signatures. A
         // port's bytes live as long as the harness, which this model owns, as it does the library.
         let mut model = unsafe {
             let library = libloading::Library::new(&path).map_err(damaged)?;
-            let open: unsafe extern "C" fn(*const c_char) -> Harness = *library.get(b"kinray_open").map_err(damaged)?;
+            let open: unsafe extern "C" fn(*const c_char) -> Harness =
+                *library.get(b"kinray_open").map_err(damaged)?;
             let port: unsafe extern "C" fn(Harness, usize, &mut usize) -> *mut u8 =
                 *library.get(b"kinray_port").map_err(damaged)?;
             let clock = *library.get(b"kinray_clock").map_err(damaged)?;

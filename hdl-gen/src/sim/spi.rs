@@ -29,7 +29,8 @@ impl SpiUnit {
 
     pub(crate) fn of(sources: Sources, waveform: Option<&Path>) -> Result<Self> {
         let model = Model::new(sources, waveform)?;
-        let [sck, select, mosi, miso] = ["spi_sck", "spi_cs_n", "spi_mosi", "spi_miso"].map(|name| model.pin(name));
+        let [sck, select, mosi, miso] =
+            ["spi_sck", "spi_cs_n", "spi_mosi", "spi_miso"].map(|name| model.pin(name));
         let mut unit = Self { model, sck, select, mosi, miso, bytes: 0 };
         unit.hold(select, true);
         Ok(unit)
@@ -68,7 +69,9 @@ impl SpiDevice for SpiUnit {
             match operation {
                 Operation::Read(bytes) => bytes.fill_with(|| self.exchange(0)),
                 Operation::Write(bytes) => bytes.iter().for_each(|&byte| _ = self.exchange(byte)),
-                Operation::TransferInPlace(bytes) => bytes.iter_mut().for_each(|byte| *byte = self.exchange(*byte)),
+                Operation::TransferInPlace(bytes) => {
+                    bytes.iter_mut().for_each(|byte| *byte = self.exchange(*byte))
+                }
                 Operation::Transfer(read, written) => {
                     for index in 0..read.len().max(written.len()) {
                         let received = self.exchange(written.get(index).copied().unwrap_or(0));

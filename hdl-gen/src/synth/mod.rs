@@ -111,7 +111,8 @@ fn cost(cell: &str) -> [u32; 4] {
 
 fn read_json<T: serde::de::DeserializeOwned>(path: &Path, program: &'static str) -> Result<T> {
     let text = fs::read(path).map_err(at(path))?;
-    serde_json::from_slice(&text).map_err(|error| Error::Tool { program, output: format!("{}: {error}", path.display()) })
+    serde_json::from_slice(&text)
+        .map_err(|error| Error::Tool { program, output: format!("{}: {error}", path.display()) })
 }
 
 /// Synthesises a unit in `folder`, which keeps the sources, the log and, for an ECP5, the netlist.
@@ -142,7 +143,8 @@ pub fn synthesize(config: &Config, part: Part, folder: &Path) -> Result<Synthesi
     let cells = read_json::<Statistics>(&folder.join("cells.json"), "yosys")?.design.num_cells_by_type;
     let [luts, flip_flops, multipliers, halves] =
         std::array::from_fn(|kind| cells.iter().map(|(cell, count)| cost(cell)[kind] * count).sum::<u32>());
-    let (used, available) = (Resources { luts, flip_flops, multipliers, block_rams: halves.div_ceil(2) }, part.resources());
+    let (used, available) =
+        (Resources { luts, flip_flops, multipliers, block_rams: halves.div_ceil(2) }, part.resources());
     let counts = |of: Resources| [of.luts, of.flip_flops, of.multipliers, of.block_rams];
     let fits = counts(used).into_iter().zip(counts(available)).all(|(used, available)| used <= available);
     let [for_triangle, for_boxes] = node::lane_products(config.number);

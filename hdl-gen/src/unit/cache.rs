@@ -26,7 +26,9 @@ pub(crate) fn axi_inputs<'m>(m: &'m Builder, config: &Config) -> Vec<(&'static s
 }
 
 pub(crate) fn scene_memory(m: &Builder, config: &Config) {
-    m.purpose("Holds a whole scene. It is written a word at a time, and gives a node two clocks after its address.");
+    m.purpose(
+        "Holds a whole scene. It is written a word at a time, and gives a node two clocks after its address.",
+    );
     let bits = index_bits(config.nodes);
     let (write, word, data) = (m.pin("write", 1), m.pin("word", bits + 4), m.pin("data", 32));
     let address = m.pin("address", bits);
@@ -59,7 +61,8 @@ pub(crate) fn cache<'m>(m: &'m Builder, config: &Config) {
     let is_cached = tags.read("old_tag", line(asked)).equals(tag(looked_up));
     let is_cached = is_cached & !clashes(asked).reg("clashed") & !clashes(looked_up);
     let is_served = (is_cached | looked_up.idle | looked_up.fault.any()).reg("is_served");
-    let (hit, miss) = ((valid.delay(2) & is_served).named("hit"), (valid.delay(2) & !is_served).named("miss"));
+    let (hit, miss) =
+        ((valid.delay(2) & is_served).named("hit"), (valid.delay(2) & !is_served).named("miss"));
     let misses = queue("misses", config.rays, miss, decided.pack(config));
 
     m.note("Read what is missing.");
@@ -69,11 +72,13 @@ pub(crate) fn cache<'m>(m: &'m Builder, config: &Config) {
     let reader = m.instance(READER, "reader", |m| reader(m, config), &inputs);
     reader.export("m_axi_");
     misses.ready.drive(reader.get("ready"));
-    let refills = queue("refills", REFILLS, reader.get("arrived"), cat([reader.get("node"), reader.get("read_step")]));
+    let refills =
+        queue("refills", REFILLS, reader.get("arrived"), cat([reader.get("node"), reader.get("read_step")]));
     room.drive(refills.level.below(refills.level.literal(REFILLS - 4)).reg("has_room"));
 
     m.note("Merge the refills in. If hits leave no gap, ask for one now and then.");
-    let (new_node, refill) = (refills.head.low(NODE_BITS), Step::unpack(config, refills.head.above(NODE_BITS)));
+    let (new_node, refill) =
+        (refills.head.low(NODE_BITS), Step::unpack(config, refills.head.above(NODE_BITS)));
     let is_free = (turn.delay(2) & !hit).named("is_free");
     let merges = (is_free & refills.valid).strobe().named("merges");
     refills.ready.drive(is_free);
@@ -144,14 +149,17 @@ pub(crate) fn reader<'m>(m: &'m Builder, config: &Config) {
     let pieces = gathered.chunks(data_bits + 1);
     let failed = cat(pieces.iter().map(|piece| piece.high(1))).any();
     let arrived = (got & rlast.reg("was_last") & pick(id, in_use.chunks(1))).named("is_whole");
-    let one_hot = |flag: Wire<'m>, id| flag.zero_extend(ids).shift_left(id);
+    let one_hot = |flag: Wire<'m>, id| flag.gate(m.constant(ids, 1_u8).shift_left(id));
     in_use.next((*in_use | one_hot(asks, *next_id)) & !one_hot(arrived, id));
     let step = Step::unpack(config, steps.peek("asker", id));
     m.output("arrived", arrived);
     m.output("node", cat(pieces.iter().map(|piece| piece.low(data_bits))));
     m.output("read_step", Step { fault: or_fault(step.fault, failed, Fault::Bus), ..step }.pack(config));
 
-    m.assert("An address stays until it is taken.", offer_stands("ar", *arvalid, arready, cat([araddr, arid])));
+    m.assert(
+        "An address stays until it is taken.",
+        offer_stands("ar", *arvalid, arready, cat([araddr, arid])),
+    );
     m.assume("No burst comes back before its address is taken.", !(got & *arvalid & id.equals(arid)));
     m.assert("The ID on offer is marked as in use.", !*arvalid | pick(arid, in_use.chunks(1)));
     m.assert("No ID is in use twice.", !asks | !(one_hot(asks, *next_id) & *in_use).any());

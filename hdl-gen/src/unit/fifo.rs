@@ -54,7 +54,10 @@ pub(crate) fn fifo(m: &Builder, width: u32, depth: u32) {
 
     let full = level.literal(depth);
     m.assume("Nothing is pushed into a full queue.", !(push & level.equals(full)));
-    m.assert("The level is what went in less what came out.", level.equals(*pushed - *popped) & !full.below(*level));
+    m.assert(
+        "The level is what went in less what came out.",
+        level.equals(*pushed - *popped) & !full.below(*level),
+    );
     m.assert("There is a head only if there is an item.", !*valid | level.any());
     m.assert("An item shows after a clock.", *valid | !level.above(1).any());
     m.assert("The head stays until it is taken.", offer_stands("head", *valid, ready, head));

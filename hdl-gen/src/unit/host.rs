@@ -34,7 +34,8 @@ pub(crate) fn axi_lite(m: &Builder) {
         "An AXI4-Lite slave that does one thing at a time. A write of part of a word is refused with SLVERR. \
          No output depends on an input within a clock.",
     );
-    let [awaddr, awvalid, wdata, wstrb, wvalid, bready, araddr, arvalid, rready] = axi_lite_inputs(m).map(|pin| pin.1);
+    let [awaddr, awvalid, wdata, wstrb, wvalid, bready, araddr, arvalid, rready] =
+        axi_lite_inputs(m).map(|pin| pin.1);
     let read_data = m.pin("read_data", 32);
     let (writing, bvalid) = (m.register("writing", 1, 0_u8), m.register("write_done", 1, 0_u8));
     let (reading, rvalid) = (m.register("reading", READ_CLOCKS + 1, 0_u8), m.register("read_done", 1, 0_u8));
@@ -72,7 +73,10 @@ pub(crate) fn axi_lite(m: &Builder) {
     m.assert("A write is taken whole, and only when offered.", !*writing | (awvalid & wvalid & !*bvalid));
     m.assert("A read is taken only when offered.", !reading.bit(0) | arvalid);
     m.assert("No read is under way while another waits to be taken.", !(reading.any() & *rvalid));
-    m.assert("The bus has one user.", !(*writing & reading.any()) & !(*reading & (*reading - reading.literal(1_u8))).any());
+    m.assert(
+        "The bus has one user.",
+        !(*writing & reading.any()) & !(*reading & (*reading - reading.literal(1_u8))).any(),
+    );
 }
 
 pub(crate) fn spi(m: &Builder) {

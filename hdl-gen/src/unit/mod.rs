@@ -40,13 +40,20 @@ pub(crate) fn provable() -> Vec<Design> {
 }
 
 /// Instantiates the engine, with the bus of `host` and `more` inputs.
-fn engine_behind<'m>(m: &'m Builder, config: &Config, host: &Instance<'m>, more: &[(&str, Wire<'m>)]) -> Instance<'m> {
+fn engine_behind<'m>(
+    m: &'m Builder,
+    config: &Config,
+    host: &Instance<'m>,
+    more: &[(&str, Wire<'m>)],
+) -> Instance<'m> {
     let bus = ["address", "write", "data"].map(|name| (name, host.get(name)));
     m.instance("kinray_engine", "engine", |m| engine(m, config), &[&bus, more].concat())
 }
 
 fn axi_top(m: &Builder, config: &Config) {
-    m.purpose(&format!("A ray tracing unit behind AXI: {config}. docs/rtu.md describes its ports and registers."));
+    m.purpose(&format!(
+        "A ray tracing unit behind AXI: {config}. docs/rtu.md describes its ports and registers."
+    ));
     m.use_axi_clocking();
     let read_data = m.forward("read_data", 32);
     let inputs = [&host::axi_lite_inputs(m)[..], &[("read_data", *read_data)]].concat();
@@ -65,7 +72,12 @@ fn axi_top(m: &Builder, config: &Config) {
     let engine = engine_behind(m, config, &host, &inputs);
     read_data.drive(engine.get("read_data"));
     let answer = Answer::unpack(config, engine.get("answer"));
-    let words = [cat([answer.tag.low(STREAM_TAG_BITS), answer.outcome]), answer.distance, answer.id, answer.primitive];
+    let words = [
+        cat([answer.tag.low(STREAM_TAG_BITS), answer.outcome]),
+        answer.distance,
+        answer.id,
+        answer.primitive,
+    ];
     m.output("s_axis_ray_tready", engine.get("query_ready"));
     m.output("m_axis_hit_tdata", cat(words.map(|word| word.zero_extend(32))));
     m.output("m_axis_hit_tvalid", engine.get("answer_valid"));
@@ -79,10 +91,13 @@ fn axi_top(m: &Builder, config: &Config) {
 }
 
 fn spi_top(m: &Builder, config: &Config) {
-    m.purpose(&format!("A ray tracing unit behind SPI: {config}. docs/rtu.md describes its frames and registers."));
+    m.purpose(&format!(
+        "A ray tracing unit behind SPI: {config}. docs/rtu.md describes its frames and registers."
+    ));
     let read_data = m.forward("read_data", 32);
     let pins = ["spi_sck", "spi_cs_n", "spi_mosi"].map(|name| (name, m.pin(name, 1)));
-    let host = m.instance("kinray_spi", "host", host::spi, &[&pins[..], &[("read_data", *read_data)]].concat());
+    let host =
+        m.instance("kinray_spi", "host", host::spi, &[&pins[..], &[("read_data", *read_data)]].concat());
     host.export("spi_");
 
     let (valid, step) = (m.forward("step_valid", 1), m.forward("step", Step::width(config)));
@@ -95,8 +110,14 @@ fn spi_top(m: &Builder, config: &Config) {
         ("address", Step::unpack(config, *step).address.low(bits)),
     ];
     let scene = m.instance("kinray_scene_memory", "scene", |m| cache::scene_memory(m, config), &inputs);
-    let unused = ["pause", "missed", "invalidating", "query_valid", "answer_ready"].map(|name| (name, m.flag(false)));
-    let used = [("reply_valid", *valid), ("reply", *step), ("node", scene.get("node")), ("query", m.zero(Query::width(config)))];
+    let unused =
+        ["pause", "missed", "invalidating", "query_valid", "answer_ready"].map(|name| (name, m.flag(false)));
+    let used = [
+        ("reply_valid", *valid),
+        ("reply", *step),
+        ("node", scene.get("node")),
+        ("query", m.zero(Query::width(config))),
+    ];
     let engine = engine_behind(m, config, &host, &[&unused[..], &used].concat());
     read_data.drive(engine.get("read_data"));
     valid.drive(engine.get("request_valid"));
@@ -104,14 +125,18 @@ fn spi_top(m: &Builder, config: &Config) {
 }
 
 fn engine(m: &Builder, config: &Config) {
-    m.purpose("All of the unit that does not depend on its interface: registers, counters, scanner and traversal.");
+    m.purpose(
+        "All of the unit that does not depend on its interface: registers, counters, scanner and traversal.",
+    );
     let (address, write, data) = (m.pin("address", WORD_ADDRESS_BITS), m.pin("write", 1), m.pin("data", 32));
     let (invalidating, missed) = (m.pin("invalidating", 1), m.pin("missed", 1));
     let reply_valid = m.pin("reply_valid", 1);
 
     m.note("The registers.");
-    let counters = ["rays", "nodes", "misses", "stalls", "clocks"].map(|name| (name, m.register(name, 32, 0_u8)));
-    let (status, faults, made) = (m.forward("status", 3), m.register("faults", 5, 0_u8), m.forward("made", 7));
+    let counters =
+        ["rays", "nodes", "misses", "stalls", "clocks"].map(|name| (name, m.register(name, 32, 0_u8)));
+    let (status, faults, made) =
+        (m.forward("status", 3), m.register("faults", 5, 0_u8), m.forward("made", 7));
     let is_register = (!address.above(registers::ADDRESS_BITS).any()).named("is_register");
     let has_streams = config.interface == Interface::Axi;
     let scene_capacity = if has_streams { 0 } else { config.nodes };
@@ -181,7 +206,8 @@ fn engine(m: &Builder, config: &Config) {
     let answered = (ring.get("answer_valid") & *answer_ready).strobe().reg("answered");
     let outcome = answer.outcome.reg("last_outcome");
     let stalls = ring.get("busy") & ring.get("request_turn").delay(config.fetch_clocks()) & !reply_valid;
-    let events = [answered & !outcome.is(map::CANDIDATE), ring.get("tests_node"), missed, stalls, ring.get("busy")];
+    let events =
+        [answered & !outcome.is(map::CANDIDATE), ring.get("tests_node"), missed, stalls, ring.get("busy")];
     for ((name, counter), event) in counters.into_iter().zip(events) {
         let event = event.strobe().reg(&format!("counts_{name}"));
         counter.cases(&[(commanded(command::CLEAR_COUNTERS), m.zero(32)), (event, counter.successor())]);

@@ -16,7 +16,8 @@ pub(crate) fn registers(m: &Builder) {
         let name = register.name.to_lowercase();
         let given = (register.access == Access::Read).then(|| m.pin(&name, register.bits));
         let words = (0..register.bits.div_ceil(32)).map(|word| {
-            let (is_addressed, bits) = (address.is(register.offset / 4 + word), (register.bits - 32 * word).min(32));
+            let (is_addressed, bits) =
+                (address.is(register.offset / 4 + word), (register.bits - 32 * word).min(32));
             let value = given.map_or_else(
                 || {
                     let value = m.register(&format!("{name}_{word}"), bits, register.reset);
@@ -47,12 +48,15 @@ pub fn register_table() -> String {
     let rows = REGISTERS.iter().map(|register| {
         let access = match register.access {
             Access::Read => "read".to_owned(),
-            Access::ReadWrite if register.reset != 0 => format!("read, write; reset to {:#x}", register.reset),
+            Access::ReadWrite if register.reset != 0 => {
+                format!("read, write; reset to {:#x}", register.reset)
+            }
             Access::ReadWrite => "read, write".to_owned(),
             _ => "write".to_owned(),
         };
         let (offset, name, bits) = (register.offset, register.name, register.bits);
         format!("| 0x{offset:02x} | `{name}` | {bits} | {access} |{} |\n", register.meaning)
     });
-    "| Offset | Register | Bits | Access | Meaning |\n|---|---|---|---|---|\n".to_owned() + &rows.collect::<String>()
+    "| Offset | Register | Bits | Access | Meaning |\n|---|---|---|---|---|\n".to_owned()
+        + &rows.collect::<String>()
 }

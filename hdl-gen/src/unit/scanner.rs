@@ -44,7 +44,8 @@ pub(crate) fn scanner(m: &Builder, config: &Config) {
 
     m.note("Turn a direction by the pose: nine products in a row, summed in threes.");
     let (valid, clock) = (feeding.retimed(Some(0)).strobe(), clock.retimed(Some(0)));
-    let factor = pick(clock.with(at).delay(1), (0..9).map(|clock| pose[clock % 3 * 3 + clock / 3])).reg("factor");
+    let factor =
+        pick(clock.with(at).delay(1), (0..9).map(|clock| pose[clock % 3 * 3 + clock / 3])).reg("factor");
     let product = (F32(factor) * F32(word)).0;
     let earlier = |clocks| F32(product.delay(clocks).retimed(product.stage()));
     let sum = ((earlier(2) + earlier(1)) + F32(product)).0;
@@ -52,7 +53,8 @@ pub(crate) fn scanner(m: &Builder, config: &Config) {
     let (valid, clock) = (valid.with(incoming).now(), clock.with(incoming).now());
     let take = |at| incoming.now().sampled(valid & clock.equals(at));
     let from_settings = |index: u8, setting| is_batch.select(take(m.constant(4, index)), setting);
-    let direction = [0, 1, 2].map(|axis: u8| take(is_batch.select(m.constant(4, 4 + axis), m.constant(4, 3 * axis + 2))));
+    let direction =
+        [0, 1, 2].map(|axis: u8| take(is_batch.select(m.constant(4, 4 + axis), m.constant(4, 3 * axis + 2))));
     let offer = (valid & clock.is(RAY_WORDS as u8 - 1)).strobe().reg("is_whole");
     let sent = m.data_register("sent", ray_bits);
     sent.cases(&[(starts, m.zero(ray_bits)), (offer, sent.successor())]);
@@ -92,12 +94,22 @@ pub(crate) fn scanner(m: &Builder, config: &Config) {
     m.note("Reading.");
     let object = objects.read("object", address.field(1, ray_bits));
     let candidate = ring.read("candidate", address.field(2, ring_bits));
-    let parts = [candidate.low(ray_bits), candidate.field(ray_bits, answer.primitive.width()), candidate.high(31), m.flag(false)];
+    let parts = [
+        candidate.low(ray_bits),
+        candidate.field(ray_bits, answer.primitive.width()),
+        candidate.high(31),
+        m.flag(false),
+    ];
     let windows = [
         (map::DISTANCES, distances.read("distance", address.low(ray_bits)).zero_extend(32)),
         (map::OBJECTS, address.bit(0).delay(1).select(object.above(32).zero_extend(32), object.low(32))),
         (map::CANDIDATES, pick(address.low(2).delay(1), parts.map(|part| part.zero_extend(32)))),
     ];
     let [a, b, c] = windows.map(|(window, word)| in_window(address, window).delay(1).gate(word));
-    m.outputs(&[("read_data", a | b | c), ("answer_ready", ready), ("scanning", *running), ("candidates_made", *made)]);
+    m.outputs(&[
+        ("read_data", a | b | c),
+        ("answer_ready", ready),
+        ("scanning", *running),
+        ("candidates_made", *made),
+    ]);
 }

@@ -64,7 +64,11 @@ bundle! {
 }
 
 /// Returns whether and how the ray moves on, its next step, and what it has to report.
-pub(super) fn advance<'m>(config: &Config, tested: Tested<'m>, step_limit: Wire<'m>) -> (Moved<'m>, Step<'m>, Answer<'m>) {
+pub(super) fn advance<'m>(
+    config: &Config,
+    tested: Tested<'m>,
+    step_limit: Wire<'m>,
+) -> (Moved<'m>, Step<'m>, Answer<'m>) {
     let (m, step, depth) = (step_limit.builder(), tested.step, config.stack);
     let (depth_bits, empty) = (index_bits(depth), m.constant(HEAD_BITS, u16::MAX));
     let entries = config.rays << depth_bits;
@@ -120,13 +124,15 @@ pub(super) fn advance<'m>(config: &Config, tested: Tested<'m>, step_limit: Wire<
     let family = Family::unpack((), families.read("family_word", address.delay(1)).reg("family"));
     let count = tree((0..8).map(|place| tested.met.bit(place).zero_extend(3)), |a, b| a + b).reg("children");
     let fresh = cat([count, tested.order]);
-    let cursor = descends.select(fresh, cursors.read("cursor_word", address.delay(1)).zero_extend(27)).reg("cursor");
+    let cursor =
+        descends.select(fresh, cursors.read("cursor_word", address.delay(1)).zero_extend(27)).reg("cursor");
     // A count of eight reads as zero, and one less than that is seven all the same.
     let (left, chosen) = (cursor.low(3) - m.constant(3, 1_u8), cursor.field(3, 3));
     let pops = tested.valid & has_next & !tested.enters;
     cursors.write(pops, address, cat([left, cursor.above(6)]));
     let keys = family.keys.chunks(KEY_BITS);
-    let head = (!is_new & left.any()).select(pick(cursor.field(6, 3), keys.iter().map(|key| key.high(HEAD_BITS))), empty);
+    let head = (!is_new & left.any())
+        .select(pick(cursor.field(6, 3), keys.iter().map(|key| key.high(HEAD_BITS))), empty);
     let head = head.reg("next_head");
     for (words, entry) in head_words.iter().zip(0_u32..) {
         words.write((pops & place.is(entry)) | (tested.valid & is_new), step.slot, head);

@@ -50,10 +50,15 @@ fn sanitize<'m>(query: Query<'m>) -> (WorldRay<'m>, Wire<'m>, Wire<'m>) {
         (!(x.sign() | x.is_under(tiny) | x.is_over(f32::INFINITY))).gate(finite)
     };
     let (origin, direction) = (F32::vector(query.origin), F32::vector(query.direction));
-    let too_large = cat(origin.map(|x| x.is_over(2_f32.powi(40)))) | cat(direction.map(|x| x.is_over(4096.0)));
+    let too_large =
+        cat(origin.map(|x| x.is_over(2_f32.powi(40)))) | cat(direction.map(|x| x.is_over(4096.0)));
     let is_bad = too_large.any() | cat(direction.map(|x| x.is_under(1.0 / 4096.0))).all();
     let (origin, direction, near) = (flush(query.origin), flush(query.direction), bound(F32(query.near)));
-    (WorldRay { origin, direction, near, mask: query.mask, ignored: query.ignored }, bound(F32(query.far)), is_bad)
+    (
+        WorldRay { origin, direction, near, mask: query.mask, ignored: query.ignored },
+        bound(F32(query.far)),
+        is_bad,
+    )
 }
 
 pub(crate) fn traversal(m: &Builder, config: &Config) {
@@ -95,7 +100,11 @@ pub(crate) fn traversal(m: &Builder, config: &Config) {
     let fault = or_fault(step.fault, has_node & (result.get("malformed") | is_misplaced), Fault::BadNode);
     let is_sound = (has_node & !result.get("malformed") & !is_misplaced).named("is_sound");
     let enters = (is_sound & (is_instance & is_seen) & result.get("entered")).named("enters");
-    grid_rays.write(result.get("done") & enters, cat([step.slot, step.level.bit(0)]), result.get("entered_ray"));
+    grid_rays.write(
+        result.get("done") & enters,
+        cat([step.slot, step.level.bit(0)]),
+        result.get("entered_ray"),
+    );
     let just_before = enters.stage().map(|stage| stage - 2);
     let request = requests.read("request_word", step.slot.align(just_before)).reg("wanted");
     let tested = Tested {
@@ -150,14 +159,16 @@ pub(crate) fn traversal(m: &Builder, config: &Config) {
     let starts = (may_issue & !waiting.valid & fresh.valid & !hold_new).named("starts");
     waiting.ready.drive(may_issue);
     fresh.ready.drive(starts);
-    let issued = Step::unpack(config, waiting.valid.select(waiting.head, first_step.pack(config)).reg("issued"));
+    let issued =
+        Step::unpack(config, waiting.valid.select(waiting.head, first_step.pack(config)).reg("issued"));
     let is_outside = !issued.idle & !issued.address.below(node_count);
     let request = Step { fault: or_fault(issued.fault, is_outside, Fault::BadNode), ..issued };
     m.output("request_valid", (starts | (may_issue & waiting.valid)).strobe().delay(2));
     m.output("request", request.pack(config).reg("checked"));
     m.output("request_turn", turn.strobe().delay(2));
 
-    let (resident, started) = (m.register("resident", slot_bits + 1, 0_u8), m.register("started", slot_bits + 1, 0_u8));
+    let (resident, started) =
+        (m.register("resident", slot_bits + 1, 0_u8), m.register("started", slot_bits + 1, 0_u8));
     let ended = ends.now().strobe().reg("ended");
     tally(resident, admit, ended);
     tally(started, starts, ended);

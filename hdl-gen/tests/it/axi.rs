@@ -5,7 +5,7 @@ use kinray_hal::rtu::{Bus, Fault, Rtu, map};
 use kinray_hdl::{AxiUnit, Config, Error, Number};
 use zerocopy::IntoBytes;
 
-use crate::world::{Room, choosy_rays, expected, hills, lone, rays, trace};
+use crate::world::{Room, choosy_rays, expected, hills, lone, rays};
 
 fn unit() -> AxiUnit {
     AxiUnit::new(&Config::new(Number::Float, 4), None).unwrap()
@@ -64,7 +64,8 @@ fn it_takes_nearly_a_node_a_clock_and_visits_little_more_than_software() {
         assert!(f64::from(counters.nodes) > least_rate * clocks as f64, "{counters:?} in {clocks} clocks");
         assert_eq!(counters.nodes + counters.stalls, counters.clocks);
         // Software does not count the entry node, whose work it does too.
-        let software: u32 = rays.iter().map(|ray| 1 + trace(Number::Float, &scene, ray, &NoShapes).nodes_visited).sum();
+        let software: u32 =
+            rays.iter().map(|ray| 1 + Number::Float.trace(&scene, ray, &NoShapes).nodes_visited).sum();
         assert!(counters.nodes < software + software / 50, "{counters:?} against {software}");
     }
 }
@@ -75,7 +76,8 @@ fn a_corrupt_tree_or_a_bus_error_ends_in_a_fault_and_the_unit_goes_on() {
     let scene = lone(&image);
     let down = [Ray::new([0.5, 0.5, 3.0], [0.0, 0.0, -1.0]).unwrap(); 200];
     let mut hits: [Option<Hit>; 200] = [None; _];
-    let (frame, whole) = (BoxFrame { corner: [0; 3], exponent: [17; 3] }, StepBox { low: [0; 3], high: [255; 3] });
+    let (frame, whole) =
+        (BoxFrame { corner: [0; 3], exponent: [17; 3] }, StepBox { low: [0; 3], high: [255; 3] });
     let mut malformed = Node::inner(1, frame, &[whole]);
     malformed.as_mut_bytes()[7] = 18;
     let into_itself = Node::instance(1, Transform::IDENTITY, Label { id: 1, mask: 1, owner: 0 });
@@ -96,7 +98,10 @@ fn a_corrupt_tree_or_a_bus_error_ends_in_a_fault_and_the_unit_goes_on() {
             unit.memory_mut().clear();
         }
         let result = unit.cast(&scene, &NoShapes, &down, Goal::Closest, &mut hits);
-        assert!(matches!(result, Err(Error::Ray { fault, .. }) if fault == wanted), "{result:?}, not {wanted:?}");
+        assert!(
+            matches!(result, Err(Error::Ray { fault, .. }) if fault == wanted),
+            "{result:?}, not {wanted:?}"
+        );
         assert_eq!(hits, [None; _]);
         let mut faults = [0];
         let Ok(()) = unit.read(map::FAULTS, &mut faults);

@@ -2,7 +2,9 @@
 
 use std::path::Path;
 
-use kinray_hdl::{Config, Error, Interface, Number, Tool, kit, provable_designs, register_table, write_files};
+use kinray_hdl::{
+    Config, Error, Interface, Number, Tool, kit, provable_designs, register_table, write_files,
+};
 use tempfile::TempDir;
 
 use crate::world::{Room, choosy_rays};
@@ -25,7 +27,8 @@ fn small_kit(rays: u32) -> Vec<(String, String)> {
 #[test]
 fn units_at_the_ends_of_every_range_are_clean_under_lint() {
     let mut least = Config::new(Number::Float, 1);
-    (least.rays, least.stack, least.nodes, least.scan, least.axi_data_bits, least.axi_id_bits) = (8, 2, 16, 16, 32, 1);
+    (least.rays, least.stack, least.nodes, least.scan, least.axi_data_bits, least.axi_id_bits) =
+        (8, 2, 16, 16, 32, 1);
     let mut most = Config::new(Number::Float, 4);
     (most.rays, most.stack, most.nodes, most.scan) = (1024, 32, 65_536, 2048);
     (most.axi_address_bits, most.axi_id_bits) = (64, 8);
@@ -55,7 +58,10 @@ fn the_kit_passes_in_icarus_and_fails_on_a_wrong_hit() {
     let hits = folder.path().join("hits.hex");
     std::fs::write(&hits, std::fs::read_to_string(&hits).unwrap().replacen('0', "1", 1)).unwrap();
     let failure = Tool::VVP.run(folder.path(), ["bench.vvp"]);
-    assert!(matches!(&failure, Err(Error::Tool { output, .. }) if output.contains("1 wrongly")), "{failure:?}");
+    assert!(
+        matches!(&failure, Err(Error::Tool { output, .. }) if output.contains("1 wrongly")),
+        "{failure:?}"
+    );
 }
 
 #[test]
@@ -64,7 +70,8 @@ fn the_axi_ports_pass_against_the_bus_models_of_cocotbext_axi() {
     let (folder, _) = written(&files);
     let python = Tool::COCOTB.locate().unwrap().with_file_name("python");
     let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/bus_models.py");
-    let output = std::process::Command::new(python).arg("-B").arg(script).arg(folder.path()).output().unwrap();
+    let output =
+        std::process::Command::new(python).arg("-B").arg(script).arg(folder.path()).output().unwrap();
     let log = String::from_utf8_lossy(&output.stdout) + String::from_utf8_lossy(&output.stderr);
     assert!(output.status.success() && log.contains("TESTS=2 PASS=2"), "{log}");
 }
@@ -85,6 +92,7 @@ fn yosys_proves_the_queues_and_handshakes_and_not_broken_ones() {
 
 #[test]
 fn the_manual_has_the_table_that_the_register_description_gives() {
-    let manual = std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("../docs/rtu.md")).unwrap();
+    let manual =
+        std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("../docs/rtu.md")).unwrap();
     assert!(manual.contains(&register_table()), "docs/rtu.md should have:\n{}", register_table());
 }

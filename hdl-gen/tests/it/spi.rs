@@ -18,27 +18,33 @@ fn unit(number: Number) -> SpiUnit {
 fn lidar_on_a_moving_robot(number: Number) {
     let beam = |index: usize| {
         let (sin, cos) = (index as f32 * 0.0698).sin_cos();
-        [cos, sin, [0.0, -0.3][index % 2]]
+        [cos, sin, [0.05, -0.1, -0.6][index % 3]]
     };
     let beams: [_; 90] = std::array::from_fn(beam);
     let mut rtu = Rtu::new(Spi(unit(number))).unwrap();
     Room::with_tree(number, |tree| {
         rtu.upload(&tree.scene()).unwrap();
-        let mut lidar = rtu.scanner(&beams).unwrap();
+        let (mut lidar, mut seen) = (rtu.scanner(&beams).unwrap(), Vec::new());
         for time in [0.0_f32, 0.4, 0.8] {
             let (room, (sin, cos)) = (Room(time), (3.0 * time).sin_cos());
             tree.refit(|id| room.place(id)).unwrap();
             let scene = tree.scene();
-            let pose = Transform::new([[cos, sin, 0.0], [-sin, cos, 0.0], [0.0, 0.0, 1.0], [time, -time, 0.1]]);
+            let pose =
+                Transform::new([[cos, sin, 0.0], [-sin, cos, 0.0], [0.0, 0.0, 1.0], [time, -time, 0.1]]);
             let scan = Scan::from(pose.unwrap()).within(0.05, 6.0).ignoring(2);
             let mut distances = [0.0; 90];
             lidar.update(&scene).unwrap();
             lidar.scan(&scan, &scene, &room, &mut distances).unwrap();
 
             let wanted = expected(number, &scene, &beams.map(|beam| scan.ray(beam).unwrap()), &room);
-            assert!(Room::shows_everything(&wanted));
-            assert!(distances.into_iter().eq(wanted.iter().map(|hit| hit.map_or(f32::INFINITY, |hit| hit.distance))));
+            seen.extend(&wanted);
+            assert!(
+                distances
+                    .into_iter()
+                    .eq(wanted.iter().map(|hit| hit.map_or(f32::INFINITY, |hit| hit.distance)))
+            );
         }
+        assert!(Room::shows_everything(&seen));
 
         let (scene, room, rays) = (tree.scene(), Room(0.8), choosy_rays(70));
         let mut hits = vec![None; rays.len()];
@@ -66,7 +72,9 @@ impl SpiDevice for Noisy {
     fn transaction(&mut self, operations: &mut [Operation<'_, u8>]) -> Result<(), Infallible> {
         let [Operation::TransferInPlace(bytes)] = operations else { panic!("a frame is one transfer") };
         let (bit, outward) = self.flip.take().unzip();
-        let flip = |bytes: &mut [u8], way| bit.filter(|_| outward == Some(way)).map(|bit| bytes[bit / 8] ^= 0x80 >> (bit % 8));
+        let flip = |bytes: &mut [u8], way| {
+            bit.filter(|_| outward == Some(way)).map(|bit| bytes[bit / 8] ^= 0x80 >> (bit % 8))
+        };
         flip(bytes, true);
         self.unit.transfer_in_place(bytes)?;
         flip(bytes, false);
@@ -96,7 +104,10 @@ fn what_does_not_fit_or_is_missing_is_refused_by_name() {
     let scene = lone(&image);
     assert_eq!(rtu.upload(&scene), Err(Error::SceneTooLarge { needed: image.len() + 1, capacity: 512 }));
     assert_eq!(rtu.update(&scene), Err(Error::OtherScene));
-    assert_eq!(rtu.scanner(&[[1.0; 3]; 257]).err(), Some(Error::PatternTooLarge { needed: 257, capacity: 256 }));
+    assert_eq!(
+        rtu.scanner(&[[1.0; 3]; 257]).err(),
+        Some(Error::PatternTooLarge { needed: 257, capacity: 256 })
+    );
     assert_eq!(rtu.scanner(&[[1.0; 3], [0.0; 3]]).err(), Some(Error::Ray { ray: 1, fault: Fault::BadRay }));
     let no_scene = rtu.caster(scene, &NoShapes).cast(&rays(1), &mut [None]);
     assert_eq!(no_scene, Err(Error::Ray { ray: 0, fault: Fault::BadNode }));

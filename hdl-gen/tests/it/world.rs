@@ -3,8 +3,7 @@
 use std::array::from_fn;
 
 use kinray_core::ray::{
-    Float, Goal, Hit, Label, MeshBuilder, MeshSet, MeshTree, Node, Object, Placement, Ray, Scene, Shapes, TopTree,
-    Trace,
+    Hit, Label, MeshBuilder, MeshSet, MeshTree, Node, Object, Placement, Ray, Scene, Shapes, TopTree,
 };
 use kinray_hdl::Number;
 use zerocopy::IntoBytes;
@@ -23,9 +22,11 @@ pub(crate) fn noise(seed: u32) -> f32 {
 /// The image of a surface of `side` by `side` quads.
 pub(crate) fn surface(side: u32, number: Number, point: impl Fn(f32, f32) -> [f32; 3]) -> Vec<Node> {
     let at = |index: u32| index as f32 / side as f32;
-    let vertices: Vec<_> = (0..(side + 1).pow(2)).map(|i| point(at(i % (side + 1)), at(i / (side + 1)))).collect();
+    let vertices: Vec<_> =
+        (0..(side + 1).pow(2)).map(|i| point(at(i % (side + 1)), at(i / (side + 1)))).collect();
     let corners = (0..side * side).map(|quad| quad + quad / side);
-    let triangles: Vec<_> = corners.flat_map(|i| [[i, i + 1, i + side + 2], [i, i + side + 2, i + side + 1]]).collect();
+    let triangles: Vec<_> =
+        corners.flat_map(|i| [[i, i + 1, i + side + 2], [i, i + side + 2, i + side + 1]]).collect();
     let mut image = vec![Node::ZERO; MeshBuilder::image_nodes(triangles.len())];
     let mut scratch = vec![0; MeshBuilder::scratch_bytes(triangles.len())];
     let builder = MeshBuilder::new(&vertices, &triangles).grid_bits(number.grid_bits());
@@ -35,7 +36,9 @@ pub(crate) fn surface(side: u32, number: Number, point: impl Fn(f32, f32) -> [f3
 }
 
 pub(crate) fn hills(side: u32, number: Number) -> Vec<Node> {
-    surface(side, number, |u, v| [8.0 * u - 4.0, 8.0 * v - 4.0, 0.3 * (9.0 * u).sin() * (7.0 * v).cos() - 1.0])
+    surface(side, number, |u, v| {
+        [8.0 * u - 4.0, 8.0 * v - 4.0, 0.3 * (9.0 * u).sin() * (7.0 * v).cos() - 1.0]
+    })
 }
 
 pub(crate) fn lone(image: &[Node]) -> Scene<'_> {
@@ -64,14 +67,13 @@ pub(crate) fn choosy_rays(count: u32) -> Vec<Ray> {
     rays(count).into_iter().zip(0..).map(restrict).collect()
 }
 
-pub(crate) fn trace(number: Number, scene: &Scene, ray: &Ray, shapes: &impl Shapes) -> Trace {
-    match number {
-        _ => scene.trace(Float, ray, Goal::Closest, shapes),
-    }
-}
-
-pub(crate) fn expected(number: Number, scene: &Scene, rays: &[Ray], shapes: &impl Shapes) -> Vec<Option<Hit>> {
-    rays.iter().map(|ray| trace(number, scene, ray, shapes).hit).collect()
+pub(crate) fn expected(
+    number: Number,
+    scene: &Scene,
+    rays: &[Ray],
+    shapes: &impl Shapes,
+) -> Vec<Option<Hit>> {
+    rays.iter().map(|ray| number.trace(scene, ray, shapes).hit).collect()
 }
 
 /// The room at one time. Object 0 is the floor; the next are rings, of which the last two coincide.
@@ -93,7 +95,8 @@ impl Room {
     /// Calls `work` with the room's top tree at time zero.
     pub(crate) fn with_tree(number: Number, work: impl FnOnce(&mut TopTree)) {
         let ring = surface(12, number, |u, v| {
-            let ((sin, cos), (rise, out)) = ((u * std::f32::consts::TAU).sin_cos(), (v * std::f32::consts::TAU).sin_cos());
+            let ((sin, cos), (rise, out)) =
+                ((u * std::f32::consts::TAU).sin_cos(), (v * std::f32::consts::TAU).sin_cos());
             [(0.5 + 0.2 * out) * cos, (0.5 + 0.2 * out) * sin, 0.2 * rise]
         });
         let images = [hills(16, number), ring].concat();

@@ -5,6 +5,7 @@ mod compile;
 mod eval;
 mod info;
 mod model;
+mod rtu;
 mod run;
 
 /// The subcommands. A variant's doc comment is its line in `--help`.
@@ -20,6 +21,8 @@ pub(crate) enum Command {
     Compile(compile::Args),
     /// Cast a file of rays against a mesh or a model
     Cast(cast::Args),
+    /// Generate, check and synthesise the ray tracing unit
+    Rtu(rtu::Args),
 }
 
 impl Command {
@@ -30,6 +33,7 @@ impl Command {
             Self::Eval(args) => eval::run(&args),
             Self::Compile(args) => compile::run(&args),
             Self::Cast(args) => cast::run(&args),
+            Self::Rtu(args) => rtu::run(&args),
         }
     }
 }

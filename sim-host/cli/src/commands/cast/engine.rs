@@ -1,15 +1,38 @@
 //! What casts the rays.
 
 use std::num::NonZeroUsize;
+use std::path::PathBuf;
 use std::time::Instant;
 
+use anyhow::ensure;
 use kinray::rays::Caster;
-use kinray_core::ray::{GRID_BITS, Hit, Ray, RayCaster, Scene, Shapes};
+use kinray_core::ray::{Goal, Hit, Ray, RayCaster, Scene, Shapes};
+use kinray_hdl::{AxiUnit, Config, Number, kit, write_files};
+
+use crate::commands::rtu::Sizes;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub(super) enum Engine {
     /// Software, in f32
     Cpu,
+    /// The f32 RTU's Verilog, in Verilator
+    Rtu,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "The RTU")]
+pub(super) struct Hardware {
+    /// Also write a kit for your own flow: Verilog, this scene, these rays, their hits and a testbench
+    #[arg(long, value_name = "DIR")]
+    kit: Option<PathBuf>,
+    /// Write every signal on every clock as VCD
+    #[arg(long, value_name = "FILE")]
+    waveform: Option<PathBuf>,
+    /// Clocks from a node's address to its data
+    #[arg(long, value_name = "CLOCKS", default_value_t = 30)]
+    memory_latency: u16,
+    #[command(flatten)]
+    sizes: Sizes,
 }
 
 /// A batch for an engine.
@@ -18,6 +41,7 @@ pub(super) struct Job<'a> {
     pub(super) shapes: &'a (dyn Shapes + Sync),
     pub(super) rays: &'a [Ray],
     pub(super) threads: Option<NonZeroUsize>,
+    pub(super) hardware: &'a Hardware,
 }
 
 /// What an engine measured, as `--stats` reports it.
@@ -25,30 +49,75 @@ pub(super) struct Job<'a> {
 pub(super) struct Effort {
     /// The time of casting alone.
     pub(super) seconds: f64,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(super) cycles: Option<u64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(super) nodes_visited: Option<u64>,
+    #[serde(flatten)]
+    counts: Option<Counts>,
 }
 
+#[derive(serde::Serialize)]
+struct Counts {
+    cycles: u64,
+    nodes_visited: u64,
+    cache_misses: u64,
+    /// What software visits for the same rays, with the entry node, whose work it does too.
+    software_nodes_visited: u64,
+}
+
+/// The unit's counters have 32 bits, so they are read after this many rays.
+const RAYS_A_READING: usize = 1 << 20;
+
 impl Engine {
+    fn number(self) -> Number {
+        match self {
+            Self::Cpu | Self::Rtu => Number::Float,
+        }
+    }
+
     /// The bits of the grids that the engine's trees need.
     pub(super) fn grid_bits(self) -> u32 {
-        match self {
-            Self::Cpu => GRID_BITS,
-        }
+        self.number().grid_bits()
     }
 
     /// Finds the closest hit of each ray.
     pub(super) fn cast(self, job: &Job, hits: &mut [Option<Hit>]) -> anyhow::Result<Effort> {
-        match self {
-            Self::Cpu => {
-                let caster = Caster::new(job.scene, job.shapes);
-                let mut caster = job.threads.map_or(caster, |threads| caster.threads(threads));
-                let start = Instant::now();
-                caster.cast(job.rays, hits)?;
-                Ok(Effort { seconds: start.elapsed().as_secs_f64(), cycles: None, nodes_visited: None })
-            }
+        let Hardware { kit: kit_folder, waveform, sizes, .. } = job.hardware;
+        let config = sizes.apply(Config::new(self.number(), sizes.lanes));
+        if let Some(folder) = kit_folder {
+            write_files(folder, &kit(&config, &job.scene, job.rays)?)?;
         }
+        if matches!(self, Self::Rtu) {
+            return simulate(&config, job, hits);
+        }
+        ensure!(waveform.is_none(), "software has no waveform; add --engine rtu");
+        let caster = Caster::new(job.scene, job.shapes);
+        let mut caster = job.threads.map_or(caster, |threads| caster.threads(threads));
+        let start = Instant::now();
+        caster.cast(job.rays, hits)?;
+        Ok(Effort { seconds: start.elapsed().as_secs_f64(), counts: None })
+    }
+}
+
+fn simulate(config: &Config, job: &Job, hits: &mut [Option<Hit>]) -> anyhow::Result<Effort> {
+    let mut unit = AxiUnit::new(config, job.hardware.waveform.as_deref())?;
+    unit.set_memory_latency(job.hardware.memory_latency);
+    unit.load(&job.scene)?;
+    let shapes = Borrowed(job.shapes);
+    let visits = |ray| 1 + u64::from(config.number.trace(&job.scene, ray, &shapes).nodes_visited);
+    let software_nodes_visited = job.rays.iter().map(visits).sum();
+    let mut counts = Counts { cycles: 0, nodes_visited: 0, cache_misses: 0, software_nodes_visited };
+    let start = Instant::now();
+    for (rays, hits) in job.rays.chunks(RAYS_A_READING).zip(hits.chunks_mut(RAYS_A_READING)) {
+        counts.cycles += unit.cast(&job.scene, &shapes, rays, Goal::Closest, hits)?;
+        let counters = unit.take_counters()?;
+        counts.nodes_visited += u64::from(counters.nodes);
+        counts.cache_misses += u64::from(counters.misses);
+    }
+    Ok(Effort { seconds: start.elapsed().as_secs_f64(), counts: Some(counts) })
+}
+
+struct Borrowed<'a>(&'a dyn Shapes);
+
+impl Shapes for Borrowed<'_> {
+    fn distance(&self, id: u32, ray: &Ray) -> Option<f32> {
+        self.0.distance(id, ray)
     }
 }

@@ -15,7 +15,7 @@ use kinray_import::file;
 use kinray_import::mesh::Mesh;
 use npyz::WriterBuilder;
 
-use engine::{Effort, Engine, Job};
+use engine::{Effort, Engine, Hardware, Job};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -36,6 +36,8 @@ pub(crate) struct Args {
     /// The most threads to use [default: one for each core]
     #[arg(long, value_name = "N")]
     threads: Option<NonZeroUsize>,
+    #[command(flatten)]
+    hardware: Hardware,
 }
 
 #[derive(serde::Serialize)]
@@ -101,8 +103,8 @@ fn cast(args: &Args, target: &Target) -> anyhow::Result<()> {
     let stats_out = args.stats.as_deref().map(|path| Output::create(Some(path))).transpose()?;
 
     let mut hits = vec![None; rays.len()];
-    let mut effort =
-        args.engine.cast(&Job { scene, shapes, rays: &rays, threads: args.threads }, &mut hits)?;
+    let job = Job { scene, shapes, rays: &rays, threads: args.threads, hardware: &args.hardware };
+    let mut effort = args.engine.cast(&job, &mut hits)?;
     if let Target::Model(scene) = target {
         let start = Instant::now();
         scene.add_planes(&rays, &mut hits);

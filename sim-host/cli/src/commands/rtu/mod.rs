@@ -7,7 +7,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{bail, ensure};
 use kinray::Output;
-use kinray_hdl::{Check, Config, Interface, Part, Report, Synthesis, provable_designs, synthesize, write_files};
+use kinray_hdl::{
+    Check, Config, Interface, Part, Report, Synthesis, provable_designs, synthesize, write_files,
+};
 use serde_json::json;
 
 pub(crate) use self::options::Sizes;
@@ -86,7 +88,8 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
         }
         Action::Check { nodes, lanes, seed, icarus, waveform } => {
             let check = Check::new(&Config::new(number, *lanes), *nodes)?.seeded(*seed);
-            let report = if *icarus { check.in_icarus()? } else { check.in_verilator(waveform.as_deref())? };
+            let report =
+                if *icarus { check.in_icarus()? } else { check.in_verilator(waveform.as_deref())? };
             args.print(&report, &describe_check(&report))?;
             match report.first_mismatch {
                 Some(first) => bail!("the hardware differs from software, first at {first}"),
@@ -137,7 +140,8 @@ fn describe_synthesis(report: &Synthesis) -> String {
         ("multipliers", used.multipliers, available.multipliers),
         ("block RAMs", used.block_rams, available.block_rams),
     ];
-    let mut lines = rows.map(|(name, used, available)| format!("{name:<12}{used:>7} of {available}")).to_vec();
+    let mut lines =
+        rows.map(|(name, used, available)| format!("{name:<12}{used:>7} of {available}")).to_vec();
     lines.extend(report.mhz.map(|mhz| format!("{:<12}{mhz:>7.1} MHz", "clock")));
     lines.push(format!(
         "a lane's {} multipliers form a triangle's {} products or two boxes' {}",
