@@ -9,11 +9,14 @@ use super::{Child, Module, Net, NetId, Op, Port, Property, Wire};
 /// The finished modules of a design, by name.
 pub(super) type Library = Rc<RefCell<BTreeMap<String, Module>>>;
 
+/// An operation, its width and its stage.
+type Expression = (Op, u32, Option<u32>);
+
 /// A module under construction.
 pub(crate) struct Builder {
     pub(super) module: RefCell<Module>,
     /// Lets equal expressions share one net.
-    known: RefCell<HashMap<(Op, u32, Option<u32>), NetId>>,
+    known: RefCell<HashMap<Expression, NetId>>,
     library: Library,
 }
 

@@ -119,7 +119,7 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
 impl Args {
     fn print(&self, report: &impl serde::Serialize, text: &str) -> anyhow::Result<()> {
         let mut out = Output::create(None)?;
-        writeln!(out, "{}", if self.json { &serde_json::to_string(report)? } else { text })?;
+        writeln!(out, "{}", if self.json { serde_json::to_string(report)? } else { text.to_owned() })?;
         Ok(out.finish()?)
     }
 }
