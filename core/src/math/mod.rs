@@ -4,6 +4,8 @@
 //! fixed order, so a result does not depend on the CPU or on how many lanes run side by side.
 
 mod float;
+#[cfg(feature = "mint")]
+mod interop;
 mod lanes;
 mod real;
 mod rotation;

@@ -3,7 +3,10 @@
 mod frame;
 mod noise;
 mod range;
+mod scan;
 mod wrench;
+
+pub use scan::{ScanError, Scanner};
 
 use crate::World;
 use crate::constraint::{Cause, Scene, limit_gaps};

@@ -6,6 +6,7 @@ mod memory;
 mod output;
 pub mod rays;
 mod rollout;
+pub mod scene;
 mod schedule;
 mod state;
 mod table;

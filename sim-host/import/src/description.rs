@@ -10,9 +10,10 @@ use kinray_core::model::spec::{
 };
 use kinray_core::model::{BodyId, ItemKind};
 
+use crate::limits::{MAX_SCENE_BYTES, MAX_XML_BYTES};
 use crate::mesh::Mesh;
 use crate::xml::Element;
-use crate::{Error, Origin, Result, mjcf, urdf};
+use crate::{Error, Origin, Result, file, mjcf, scene, urdf};
 
 /// A model in SI units and radians, which [`compile`](Self::compile) turns into an image.
 ///
@@ -221,6 +222,8 @@ pub struct ReadOptions {
     pub floating: bool,
     /// Collides meshes by their signed distance fields, not their convex hulls.
     pub concave: bool,
+    /// Adds the rotors that a Crazyflie's `<properties kf km>` describe.
+    pub rotors: bool,
 }
 
 impl Description {
@@ -229,14 +232,22 @@ impl Description {
         Self { name: name.into(), bodies: vec![Item::new("world", BodySpec::WORLD)], ..Self::default() }
     }
 
-    /// Reads an MJCF or URDF file, as its root element says.
+    /// Reads a `.toml` scene, or else an MJCF or URDF file, as its root element says.
     pub fn load(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Self> {
-        Self::from_xml(Element::load(path.as_ref())?, options)
+        let limit = if is_scene(path.as_ref()) { MAX_SCENE_BYTES } else { MAX_XML_BYTES };
+        Self::parse(&file::text(&file::read(path.as_ref(), limit)?), path, options)
     }
 
-    /// Reads MJCF or URDF text as if it were in the file `path`.
+    /// Reads text as if it were in the file `path`.
     pub fn parse(text: &str, path: impl AsRef<Path>, options: &ReadOptions) -> Result<Self> {
-        Self::from_xml(Element::parse(text, path.as_ref())?, options)
+        let path = path.as_ref();
+        if !is_scene(path) {
+            Self::from_xml(Element::parse(text, path)?, options)
+        } else if *options == ReadOptions::default() {
+            scene::read(text, path)
+        } else {
+            Err(Error::new("a scene file says itself what floats, is concave or is a drone").in_file(path))
+        }
     }
 
     /// The position of the item with this kind and name in its list.
@@ -266,13 +277,16 @@ impl Description {
 
     fn from_xml(root: Element, options: &ReadOptions) -> Result<Self> {
         match root.tag.as_str() {
-            "mujoco" if *options != ReadOptions::default() => {
-                Err(root
-                    .error("a floating base or concave meshes are chosen in the MJCF file, not by an option"))
-            }
+            "mujoco" if *options != ReadOptions::default() => Err(root.error(
+                "a floating base, concave meshes and actuators are chosen in the MJCF file, not by an option",
+            )),
             "mujoco" => mjcf::read(root),
             "robot" => urdf::read(&root, options),
             _ => Err(root.error("a model starts with <mujoco> (MJCF) or <robot> (URDF)")),
         }
     }
+}
+
+fn is_scene(path: &Path) -> bool {
+    file::extension(path) == "toml"
 }

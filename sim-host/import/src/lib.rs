@@ -1,4 +1,4 @@
-//! Compiles MJCF, URDF and mesh files into kinray model images.
+//! Compiles MJCF, URDF, scene and mesh files into kinray model images.
 //!
 //! A file is read into an editable [`Description`]. Compiling that reads its meshes and gives an
 //! [`Image`], which `kinray-core` opens on a desktop or a chip.
@@ -27,6 +27,8 @@ pub mod limits;
 mod mass;
 pub mod mesh;
 mod mjcf;
+mod scene;
+mod terrain;
 mod urdf;
 mod xml;
 
@@ -35,3 +37,4 @@ pub use description::{
     Description, Fit, Geom, Item, Key, MeshAsset, MeshInertia, MeshSource, ReadOptions, Tendon, Terrain,
 };
 pub use error::{Error, Origin, Result};
+pub use scene::{Morph, Servo};

@@ -10,3 +10,7 @@ pub const MAX_DEPTH: usize = 500;
 pub const MAX_INCLUDES: usize = 1000;
 /// The samples of one height field.
 pub const MAX_TERRAIN_SAMPLES: usize = 1 << 26;
+/// The size of one scene file.
+pub const MAX_SCENE_BYTES: u64 = 16 << 20;
+/// The entities of one scene file.
+pub const MAX_ENTITIES: usize = 10_000;

@@ -1,38 +1,10 @@
-//! Mass properties of meshes, and principal axes.
+//! Mass properties of meshes.
 
-use std::f64::consts::FRAC_PI_2;
-
-use kinray_core::math::{Pose, Quat, Sym3, Vec3};
+use kinray_core::math::{Pose, Sym3, Vec3};
 use kinray_core::model::spec::InertialSpec;
 
 use crate::MeshInertia;
 use crate::mesh::Mesh;
-
-/// The principal moments of a tensor, largest first, and their axes, by Jacobi rotations.
-pub(crate) fn principal_axes(tensor: Sym3<f64>) -> (Vec3<f64>, Quat<f64>) {
-    let unit = |axis: usize| [Vec3::X, Vec3::Y, Vec3::Z][axis];
-    let seen_from = |axes: Quat<f64>| tensor.rotated(&axes.inverse().to_matrix()).0;
-    let mut axes = Quat::IDENTITY;
-    for _ in 0..64 {
-        let [xx, yy, zz, xy, xz, yz] = seen_from(axes);
-        // For each axis: the product of inertia that a turn about it removes, and the moments' difference.
-        let turns = [(0, yz, yy - zz), (1, xz, zz - xx), (2, xy, xx - yy)];
-        let (axis, product, difference) =
-            turns.into_iter().fold(turns[0], |a, b| if b.1.abs() > a.1.abs() { b } else { a });
-        if product.abs() <= 1e-15 * (xx.abs() + yy.abs() + zz.abs()) {
-            break;
-        }
-        axes = (axes * Quat::from_axis_angle(unit(axis), libm::atan(2.0 * product / difference) / 2.0))
-            .normalized();
-    }
-    for first in [0, 1, 0] {
-        let moments = seen_from(axes);
-        if moments[first] * (1.0 + 1e-12) < moments[first + 1] {
-            axes = axes * Quat::from_axis_angle(unit((first + 2) % 3), FRAC_PI_2);
-        }
-    }
-    (Vec3::read(&seen_from(axes)[..3]), axes)
-}
 
 /// Whether a real body could have these principal moments.
 pub(crate) fn obeys_triangle_inequality(moments: Vec3<f64>) -> bool {
@@ -76,6 +48,6 @@ pub(crate) fn of_mesh(mesh: &Mesh, rule: MeshInertia) -> Option<InertialSpec> {
         }
     }
     let [xx, yy, zz, xy, xz, yz] = products;
-    let (moments, axes) = principal_axes(Sym3([yy + zz, xx + zz, xx + yy, -xy, -xz, -yz]));
+    let (axes, moments) = Sym3([yy + zz, xx + zz, xx + yy, -xy, -xz, -yz]).principal_axes();
     Some(InertialSpec { mass, pose: Pose::new(centre, axes), tensor: Sym3::diagonal(moments) })
 }

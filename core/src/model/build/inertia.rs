@@ -47,7 +47,7 @@ pub(super) fn principal(spec: &Spec<'_>, id: BodyId) -> InertialSpec {
     let (mut pose, mut moments) = (normalized(given.pose), Vec3::read(&given.tensor.0));
     if given.tensor != Sym3::diagonal(moments) {
         let axes;
-        (axes, moments) = eigen(given.tensor);
+        (axes, moments) = given.tensor.principal_axes();
         pose.orientation = pose.orientation * axes;
     }
     let least = spec.options.least_inertia;
@@ -67,7 +67,7 @@ fn sum_geoms(spec: &Spec<'_>, geoms: &[GeomSpec]) -> InertialSpec {
     for InertialSpec { mass, pose, tensor } in parts {
         sum += Inertia::new(mass, pose.position - centre, tensor.rotated(&pose.orientation.to_matrix()));
     }
-    let (axes, moments) = eigen(sum.tensor());
+    let (axes, moments) = sum.tensor().principal_axes();
     InertialSpec { mass, pose: Pose::new(centre, axes), tensor: Sym3::diagonal(moments) }
 }
 
@@ -111,30 +111,32 @@ fn of_geom(spec: &Spec<'_>, geom: &GeomSpec) -> InertialSpec {
     }
 }
 
-/// The principal axes and moments, largest first, by Jacobi's method.
-fn eigen(tensor: Sym3<f64>) -> (Quat<f64>, Vec3<f64>) {
-    let seen_from = |axes: Quat<f64>| tensor.rotated(&axes.inverse().to_matrix()).0;
-    let unit = [Vec3::X, Vec3::Y, Vec3::Z];
-    let noise = 4.0 * f64::EPSILON * Vec3::read(&tensor.0).length();
-    let mut axes = Quat::IDENTITY;
-    for _ in 0..50 {
-        let entries = seen_from(axes);
-        // The product of inertia that a turn about each axis removes.
-        let products = [entries[5], entries[4], entries[3]];
-        let about = (0..3)
-            .fold(0, |best, axis| if products[axis].abs() > products[best].abs() { axis } else { best });
-        if products[about].abs() <= noise {
-            break;
+impl Sym3<f64> {
+    /// The principal axes and moments, largest first, by Jacobi's method.
+    pub fn principal_axes(self) -> (Quat<f64>, Vec3<f64>) {
+        let seen_from = |axes: Quat<f64>| self.rotated(&axes.inverse().to_matrix()).0;
+        let unit = [Vec3::X, Vec3::Y, Vec3::Z];
+        let noise = 4.0 * f64::EPSILON * Vec3::read(&self.0).length();
+        let mut axes = Quat::IDENTITY;
+        for _ in 0..50 {
+            let entries = seen_from(axes);
+            // The product of inertia that a turn about each axis removes.
+            let products = [entries[5], entries[4], entries[3]];
+            let about = (0..3)
+                .fold(0, |best, axis| if products[axis].abs() > products[best].abs() { axis } else { best });
+            if products[about].abs() <= noise {
+                break;
+            }
+            let gap = entries[(about + 1) % 3] - entries[(about + 2) % 3];
+            let angle = 0.5 * libm::atan(2.0 * products[about] / gap);
+            axes = (axes * Quat::from_axis_angle(unit[about], angle)).normalized();
         }
-        let gap = entries[(about + 1) % 3] - entries[(about + 2) % 3];
-        let angle = 0.5 * libm::atan(2.0 * products[about] / gap);
-        axes = (axes * Quat::from_axis_angle(unit[about], angle)).normalized();
-    }
-    for first in [0, 1, 0] {
-        let moments = seen_from(axes);
-        if moments[first] + 1e3 * noise < moments[first + 1] {
-            axes = (axes * Quat::from_axis_angle(unit[(first + 2) % 3], FRAC_PI_2)).normalized();
+        for first in [0, 1, 0] {
+            let moments = seen_from(axes);
+            if moments[first] + 1e3 * noise < moments[first + 1] {
+                axes = (axes * Quat::from_axis_angle(unit[(first + 2) % 3], FRAC_PI_2)).normalized();
+            }
         }
+        (axes, Vec3::read(&seen_from(axes)))
     }
-    (axes, Vec3::read(&seen_from(axes)))
 }

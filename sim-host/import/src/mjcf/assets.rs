@@ -1,7 +1,6 @@
 //! `<asset>`: meshes, height fields, the colours of materials, and models to attach.
 
 use std::collections::HashMap;
-use std::io::Cursor;
 use std::path::Path;
 use std::rc::Rc;
 
@@ -11,10 +10,9 @@ use kinray_core::model::ItemKind;
 use super::Reader;
 use super::compiler::quaternion;
 use crate::error::quote;
-use crate::limits::MAX_TERRAIN_SAMPLES;
 use crate::mesh::Mesh;
 use crate::xml::Element;
-use crate::{Description, Error, Item, MeshAsset, MeshInertia, MeshSource, Result, Terrain, file};
+use crate::{Description, Item, MeshAsset, MeshInertia, MeshSource, Result, Terrain, terrain};
 
 #[derive(Default)]
 pub(super) struct Assets<'a> {
@@ -92,16 +90,10 @@ impl<'a> Reader<'a> {
 
     fn terrain(&self, element: &Element) -> Result<Terrain> {
         let (columns, mut heights) = match element.get("file") {
-            Some(name) => {
-                let path = self.compiler.asset_path(element, name)?;
-                let bytes = file::read(&path, file::MAX_FILE_BYTES)?;
-                let grid =
-                    if file::extension(&path) == "png" { png_grid(&bytes) } else { binary_grid(&bytes) };
-                grid.map_err(|error| error.in_file(path))?
-            }
+            Some(name) => terrain::load(&self.compiler.asset_path(element, name)?)?,
             None => {
                 let (rows, columns) = (element.required_number("nrow")?, element.required_number("ncol")?);
-                let count = sample_count(rows, columns).map_err(|error| element.error(error))?;
+                let count = terrain::sample_count(rows, columns).map_err(|error| element.error(error))?;
                 let given = element.list::<f64>("elevation")?.unwrap_or_else(|| vec![0.0; count]);
                 if given.len() != count {
                     return Err(
@@ -111,14 +103,7 @@ impl<'a> Reader<'a> {
                 (columns, given.rchunks(columns as usize).flatten().map(|&height| height as f32).collect())
             }
         };
-        if !heights.iter().all(|height| height.is_finite()) {
-            return Err(element.error("a height is not a finite number"));
-        }
-        let (low, high) =
-            heights.iter().fold((f32::MAX, f32::MIN), |(low, high), &h| (low.min(h), high.max(h)));
-        heights
-            .iter_mut()
-            .for_each(|height| *height = if high > low { (*height - low) / (high - low) } else { 0.0 });
+        terrain::normalize(&mut heights).map_err(|error| element.error(error))?;
         Ok(Terrain { size: element.required_array("size")?, columns, heights })
     }
 }
@@ -138,43 +123,4 @@ fn triples<T: crate::xml::Number>(element: &Element, key: &str) -> Result<Vec<[T
         (triples, []) => Ok(triples.to_vec()),
         _ => Err(element.error(format!("the count of numbers in {key} is not a multiple of 3"))),
     }
-}
-
-fn sample_count(rows: u32, columns: u32) -> Result<usize> {
-    let count = (rows as usize).saturating_mul(columns as usize);
-    if rows < 2 || columns < 2 || count > MAX_TERRAIN_SAMPLES {
-        let limits = format!("at least 2 by 2, and at most {MAX_TERRAIN_SAMPLES} in all");
-        return Err(Error::new(format!("a height field of {rows} by {columns} samples must have {limits}")));
-    }
-    Ok(count)
-}
-
-/// The columns and heights of a picture, from its bottom row up. As in MuJoCo, a pixel's height is its
-/// first channel, cut to 8 bits.
-fn png_grid(bytes: &[u8]) -> Result<(u32, Vec<f32>)> {
-    let bad = |cause| Error::new(format!("bad PNG: {cause}"));
-    let mut decoder = png::Decoder::new(Cursor::new(bytes));
-    decoder.set_transformations(png::Transformations::normalize_to_color8());
-    let mut reader = decoder.read_info().map_err(bad)?;
-    let (columns, rows) = reader.info().size();
-    sample_count(rows, columns)?;
-    let mut pixels = vec![0; reader.output_buffer_size().unwrap_or_default()];
-    let frame = reader.next_frame(&mut pixels).map_err(bad)?;
-    let lines = pixels[..frame.buffer_size()].rchunks(frame.line_size);
-    let heights = lines.flat_map(|line| line.iter().step_by(frame.color_type.samples()));
-    Ok((frame.width, heights.map(|&height| height.into()).collect()))
-}
-
-/// MuJoCo's own format: the counts of rows and columns as i32, then the heights as f32.
-fn binary_grid(bytes: &[u8]) -> Result<(u32, Vec<f32>)> {
-    let ([rows, columns, heights @ ..], []) = bytes.as_chunks::<4>() else {
-        return Err(Error::new("this is neither a PNG nor a binary height field"));
-    };
-    let (rows, columns) = (u32::from_le_bytes(*rows), u32::from_le_bytes(*columns));
-    if heights.len() != sample_count(rows, columns)? {
-        return Err(Error::new(format!(
-            "the file does not hold the {rows} by {columns} heights that it declares"
-        )));
-    }
-    Ok((columns, heights.iter().map(|&height| f32::from_le_bytes(height)).collect()))
 }

@@ -23,6 +23,7 @@ use kinray_core::model::spec::Softness;
 use self::compiler::Compiler;
 pub(crate) use self::compiler::{turn_z_to, unit};
 use self::defaults::{Defaults, Layers};
+pub(crate) use self::sensors::KINDS as SENSOR_KINDS;
 use crate::error::quote;
 use crate::xml::Element;
 use crate::{Description, Result};

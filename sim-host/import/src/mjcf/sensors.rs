@@ -10,7 +10,7 @@ use crate::{Item, Result};
 
 /// Each kind's tag is its name in lower case.
 #[rustfmt::skip]
-const KINDS: [SensorKind; 38] = {
+pub(crate) const KINDS: [SensorKind; 38] = {
     use SensorKind::*;
     [
         Touch, Accelerometer, Velocimeter, Gyro, Force, Torque, Magnetometer, Rangefinder, JointPos, JointVel,

@@ -6,7 +6,7 @@ use kinray_core::model::{BodyId, JointKind};
 
 use super::defaults::Layers;
 use super::{Reader, softness, unit};
-use crate::mass::{obeys_triangle_inequality, principal_axes};
+use crate::mass::obeys_triangle_inequality;
 use crate::xml::Element;
 use crate::{Item, Result};
 
@@ -107,7 +107,7 @@ impl<'a> Reader<'a> {
             (Some(_), Some(_)) => return Err(element.error("give diaginertia or fullinertia, not both")),
             (diagonal, None) => diagonal.unwrap_or_default().into(),
             (None, Some(full)) => {
-                let (moments, axes) = principal_axes(Sym3(full));
+                let (axes, moments) = Sym3(full).principal_axes();
                 pose.orientation = pose.orientation * axes;
                 moments
             }

@@ -7,7 +7,7 @@ use kinray_core::model::{BodyId, JointKind};
 use super::{Reader, origin, setting};
 use crate::Result;
 use crate::error::quote;
-use crate::mass::{obeys_triangle_inequality, principal_axes};
+use crate::mass::obeys_triangle_inequality;
 use crate::xml::Element;
 
 /// What a body gets if its joint would otherwise move nothing: a gram, within a few centimetres.
@@ -28,7 +28,7 @@ impl Reader<'_> {
         if mass < 0.0 || !tensor.0.iter().chain([&mass]).all(|x| x.is_finite()) {
             return Err(link.error("its mass is negative, or its mass or inertia is not finite"));
         }
-        let (moments, axes) = principal_axes(tensor);
+        let (axes, moments) = tensor.principal_axes();
         if moments.z < -1e-9 * moments.x {
             self.warn(link, "its inertia has a negative principal moment, which is taken as zero");
             tensor = Sym3::diagonal(moments.larger(Vec3::ZERO)).rotated(&axes.to_matrix());
@@ -98,7 +98,7 @@ fn resists(load: &InertialSpec, kind: JointKind, axis: Vec3<f64>) -> bool {
     match kind {
         JointKind::Slide => load.mass > NOTHING,
         JointKind::Hinge => turn.dot(&inertia.times(&turn)) > NOTHING,
-        JointKind::Ball => principal_axes(inertia.tensor()).0.z > NOTHING,
-        _ => load.mass > NOTHING && principal_axes(load.tensor).0.z > NOTHING,
+        JointKind::Ball => inertia.tensor().principal_axes().1.z > NOTHING,
+        _ => load.mass > NOTHING && load.tensor.principal_axes().1.z > NOTHING,
     }
 }

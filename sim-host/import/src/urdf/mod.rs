@@ -7,6 +7,7 @@ mod files;
 mod geoms;
 mod joints;
 mod masses;
+mod rotors;
 
 use std::collections::HashMap;
 
@@ -35,6 +36,9 @@ pub(crate) fn read(root: &Element, options: &ReadOptions) -> Result<Description>
     reader.tree(&Graph::read(root)?)?;
     reader.couple_mimics()?;
     reader.sum_masses();
+    if options.rotors {
+        reader.rotors()?;
+    }
     reader.model.sort();
     Ok(reader.model)
 }
@@ -196,13 +200,17 @@ fn name(element: &Element) -> &str {
 /// The pose in an element's `<origin>`.
 fn origin(element: &Element) -> Result<Pose<f64>> {
     let Some(origin) = element.child("origin") else { return Ok(Pose::IDENTITY) };
-    let [roll, pitch, yaw] = origin.array("rpy")?.unwrap_or_default();
-    let turn = Quat::from_axis_angle;
     let orientation = match origin.array("quat_xyzw")? {
         Some([x, y, z, w]) => Quat::new(w, x, y, z).normalized(),
-        None => turn(Vec3::Z, yaw) * turn(Vec3::Y, pitch) * turn(Vec3::X, roll),
+        None => roll_pitch_yaw(origin.array("rpy")?.unwrap_or_default()),
     };
     Ok(Pose::new(origin.array("xyz")?.unwrap_or_default().into(), orientation))
+}
+
+/// Turns about the fixed x, y and z axes, in that order.
+pub(crate) fn roll_pitch_yaw([roll, pitch, yaw]: [f64; 3]) -> Quat<f64> {
+    let turn = Quat::from_axis_angle;
+    turn(Vec3::Z, yaw) * turn(Vec3::Y, pitch) * turn(Vec3::X, roll)
 }
 
 /// A number in an attribute of a child, if both are there.

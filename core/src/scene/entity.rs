@@ -1,0 +1,109 @@
+//! The handle of an entity, and the parts of a model that belong to it.
+
+use core::ops::Range;
+
+use super::Material;
+use crate::math::Real;
+use crate::model::links::{Drivetrain, Joint};
+use crate::model::{BodyId, Model};
+
+/// A run of bodies that were added together. It is valid in every model that is built from its scene.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+pub struct Entity {
+    first: u32,
+    end: u32,
+    avatar: bool,
+}
+
+/// Why an entity cannot do what it is asked. Nothing has changed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
+pub enum EntityError {
+    /// It is an avatar.
+    #[error("an avatar feels no force, so it has no contacts and takes no drives")]
+    Avatar,
+    /// Its base has no free joint, and is not posed by the user.
+    #[error("the entity's base is not free to move")]
+    Fixed,
+    /// The model has no drives.
+    #[error("the model has no drives: set `options.flags.drives` before it is built")]
+    NoDrives,
+    /// A rotor has no top speed.
+    #[error("a throttle needs the rotor's `max_rpm`")]
+    NoTopSpeed,
+    /// A slice has the wrong length.
+    #[error("the entity takes {needed} values, and was given {given}")]
+    Length {
+        /// The length that would do.
+        needed: usize,
+        /// The slice's length.
+        given: usize,
+    },
+}
+
+impl Entity {
+    /// The entity of these bodies, for a builder of scenes.
+    pub fn new(bodies: Range<u32>, material: Material) -> Self {
+        Self { first: bodies.start, end: bodies.end, avatar: material.is_avatar() }
+    }
+
+    /// Its first body.
+    pub fn base(self) -> BodyId {
+        BodyId(self.first)
+    }
+
+    /// Whether a body is one of its own.
+    pub fn has(self, body: BodyId) -> bool {
+        (self.first..self.end).contains(&body.0)
+    }
+
+    /// Whether the user poses it.
+    pub fn is_avatar(self) -> bool {
+        self.avatar
+    }
+
+    pub(super) fn bodies(self) -> impl Iterator<Item = BodyId> {
+        (self.first..self.end).map(BodyId)
+    }
+
+    /// Its place in `qpos`.
+    pub fn positions<S: Real, const F: u32>(self, model: &Model<'_, S, F>) -> Range<usize> {
+        self.span(model, |joint| joint.qpos, model.nq())
+    }
+
+    /// Its degrees of freedom: its place in `qvel`.
+    pub fn dofs<S: Real, const F: u32>(self, model: &Model<'_, S, F>) -> Range<usize> {
+        self.span(model, |joint| joint.dof, model.nv())
+    }
+
+    fn span<S: Real, const F: u32>(
+        self,
+        model: &Model<'_, S, F>,
+        start: fn(&Joint) -> u32,
+        total: usize,
+    ) -> Range<usize> {
+        let from = |body| model.joints.get(model.joints.partition_point(|joint| joint.body < body));
+        let [first, end] = [self.first, self.end].map(|body| from(body).map_or(total, |j| start(j) as usize));
+        first..end
+    }
+
+    /// The index in `ctrl` of each of its rotors.
+    pub(super) fn rotors<S: Real, const F: u32>(
+        self,
+        model: &Model<'_, S, F>,
+    ) -> impl Iterator<Item = usize> + Clone {
+        (0..model.nu()).filter(move |&index| {
+            let gearing = &model.gearings[index];
+            gearing.kind == Drivetrain::Rotor && self.has(BodyId(model.sites[gearing.target as usize].body))
+        })
+    }
+}
+
+impl<S: Real, const F: u32> Model<'_, S, F> {
+    /// A body and all that hangs from it, as an entity.
+    pub fn entity(&self, base: BodyId) -> Entity {
+        Entity { first: base.0, end: self.bodies[base.index()].subtree_end, avatar: self.is_posed(base.0) }
+    }
+}

@@ -1,0 +1,209 @@
+//! Range sensors of many rays: lidars, multi-zone time of flight and depth cameras.
+
+use core::convert::Infallible;
+use core::f32::consts::TAU;
+
+use heapless::Vec;
+
+use super::noise::gaussian;
+use crate::math::{Pose, Quat, Real, Scalar, Vec3};
+use crate::model::{BodyId, Model};
+use crate::ray::{Ray, RayCaster};
+use crate::{FrameId, World};
+
+/// The rays that are cast at once: enough to fill a packet or a pipeline, and under 1 KiB of stack.
+const BATCH: usize = 16;
+/// Where in a zone of a time-of-flight sensor its rays go, as shares of the zone.
+const ZONE: [[f32; 2]; 4] = [[0.25, 0.25], [0.75, 0.25], [0.25, 0.75], [0.75, 0.75]];
+
+/// Why a scan was not taken.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
+pub enum ScanError<E = Infallible> {
+    /// The slice is not as long as the scan.
+    #[error("the scan has {0} readings, and the slice has another length")]
+    Length(usize),
+    /// A pose or an angle is not finite, or is out of the rays' range.
+    #[error("a pose, or the scanner's field of view, is not finite or is too large for rays")]
+    Pose,
+    /// The model has no ray section.
+    #[error("the model was built without its ray section")]
+    NoRays,
+    /// The caster failed.
+    #[error("the ray caster failed: {0}")]
+    Caster(E),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Optics {
+    /// A ray a reading, at even angles.
+    Beams,
+    /// The nearest of several rays a reading, at even angles.
+    Zones,
+    /// A ray a reading, evenly over the plane x = 1.
+    Pinhole,
+}
+
+/// A range sensor on a frame, which looks along x, with y to its left and z up.
+///
+/// A scan is rows of readings, in metres. As in ROS, it has +∞ where nothing is within range and −∞ where
+/// something is too near. Rays pass through the body that carries the sensor, unless that is the world.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[must_use]
+pub struct Scanner {
+    mount: FrameId,
+    offset: Pose<f32>,
+    optics: Optics,
+    /// Columns and rows.
+    size: [u16; 2],
+    /// Sideways and up: where the grid of readings starts, and the size of a cell.
+    start: [f32; 2],
+    pitch: [f32; 2],
+    range: [f32; 2],
+    mask: u32,
+    noise: f32,
+    seed: u64,
+}
+
+impl Scanner {
+    fn new(mount: FrameId, optics: Optics, size: [u16; 2], start: [f32; 2], pitch: [f32; 2]) -> Self {
+        let (offset, range) = (Pose::IDENTITY, [0.0, f32::INFINITY]);
+        Self { mount, offset, optics, size, start, pitch, range, mask: u32::MAX, noise: 0.0, seed: 0 }
+    }
+
+    /// Beams whose first is at `first`, `pitch` apart.
+    fn beams(mount: FrameId, size: [u16; 2], first: [f32; 2], pitch: [f32; 2]) -> Self {
+        Self::new(mount, Optics::Beams, size, [0, 1].map(|axis| first[axis] - 0.5 * pitch[axis]), pitch)
+    }
+
+    /// Cells that fill `extent` about the x axis, as a picture's do: from the top left.
+    fn picture(mount: FrameId, optics: Optics, size: [u16; 2], extent: [f32; 2]) -> Self {
+        let pitch = [0, 1].map(|axis| -extent[axis] / f32::from(size[axis]));
+        Self::new(mount, optics, size, extent.map(|extent| 0.5 * extent), pitch)
+    }
+
+    /// A lidar with a row for each of its `channels`, from the elevation `high` down to `low`. A row has
+    /// `columns` beams round a whole turn, counter-clockwise from x.
+    pub fn spinning_lidar(
+        mount: impl Into<FrameId>,
+        columns: u16,
+        channels: u16,
+        [low, high]: [f32; 2],
+    ) -> Self {
+        let pitch = [TAU / f32::from(columns), (low - high) / gaps(channels)];
+        Self::beams(mount.into(), [columns, channels], [0.0, high], pitch)
+    }
+
+    /// A lidar of one row, whose beams go counter-clockwise from the angle `first` to `last`, both included.
+    pub fn planar_lidar(mount: impl Into<FrameId>, beams: u16, [first, last]: [f32; 2]) -> Self {
+        Self::beams(mount.into(), [beams, 1], [first, 0.0], [(last - first) / gaps(beams), 0.0])
+    }
+
+    /// A time-of-flight sensor with columns and rows of `zones`, from the top left, over a field of view of
+    /// this width and height. A zone reads the nearest of four rays.
+    pub fn time_of_flight(mount: impl Into<FrameId>, zones: [u16; 2], field: [f32; 2]) -> Self {
+        Self::picture(mount.into(), Optics::Zones, zones, field)
+    }
+
+    /// A pinhole camera with columns and rows of square `pixels`, from the top left, over a field of view of
+    /// this height. It reads depth along its axis, not distance.
+    pub fn depth_camera(mount: impl Into<FrameId>, pixels: [u16; 2], field: f32) -> Self {
+        let (sine, cosine) = Real::sin_cos(0.5 * field);
+        let height = 2.0 * sine / cosine;
+        let extent = [height * f32::from(pixels[0]) / f32::from(pixels[1]), height];
+        Self::picture(mount.into(), Optics::Pinhole, pixels, extent)
+    }
+
+    /// Puts it at a pose in its mount's frame.
+    pub fn offset(self, offset: Pose<f32>) -> Self {
+        Self { offset, ..self }
+    }
+
+    /// Reads only from `near` to `far`.
+    pub fn range(self, near: f32, far: f32) -> Self {
+        Self { range: [near, far], ..self }
+    }
+
+    /// Sees only the groups of geoms whose bits are set.
+    pub fn mask(self, mask: u32) -> Self {
+        Self { mask, ..self }
+    }
+
+    /// Adds noise of this standard deviation. It follows from `seed`, the world's seed and its count of steps.
+    pub fn noise(self, deviation: f32, seed: u64) -> Self {
+        Self { noise: deviation, seed, ..self }
+    }
+
+    /// The number of readings in a scan.
+    pub fn readings(&self) -> usize {
+        usize::from(self.size[0]) * usize::from(self.size[1])
+    }
+
+    /// What a reading is multiplied by to give its point, in the sensor's frame.
+    pub fn direction(&self, reading: usize) -> Vec3<f32> {
+        self.through(reading, [0.5; 2])
+    }
+
+    fn through(&self, reading: usize, within: [f32; 2]) -> Vec3<f32> {
+        let columns = usize::from(self.size[0]).max(1);
+        let cell = [reading % columns, reading / columns];
+        let [side, up] =
+            [0, 1].map(|axis| self.start[axis] + self.pitch[axis] * (cell[axis] as f32 + within[axis]));
+        if self.optics == Optics::Pinhole {
+            return Vec3::new(1.0, side, up);
+        }
+        let ((left, ahead), (rise, level)) = (Real::sin_cos(side), Real::sin_cos(up));
+        Vec3::new(ahead * level, left * level, rise)
+    }
+
+    /// Fills `ranges` from the pose that `world` last computed. `caster` holds the geoms at those poses: a
+    /// [`RayScene`](crate::raycast::RayScene), or a ray tracing unit.
+    pub fn scan<S: Scalar, C: RayCaster, const F: u32>(
+        &self,
+        model: &Model<'_, S, F>,
+        world: &World<'_, S>,
+        caster: &mut C,
+        ranges: &mut [f32],
+    ) -> Result<(), ScanError<C::Error>> {
+        if ranges.len() != self.readings() {
+            return Err(ScanError::Length(self.readings()));
+        }
+        let mount = world.dynamics().attached(model, self.mount);
+        let turn = Quat::from(mount.pose.orientation.to_array().map(S::to_f32));
+        let frame = (Pose::new(mount.pose.position.map(S::to_f32), turn) * self.offset).to_frame();
+        let ignored = if mount.body == BodyId::WORLD.0 { Ray::NO_OWNER } else { mount.body };
+        let spread: &[[f32; 2]] = if self.optics == Optics::Zones { &ZONE } else { &[[0.5; 2]] };
+        let (seed, per_batch) = (world.seed ^ (!self.seed).rotate_left(32), BATCH / spread.len());
+        for (first, ranges) in (0..).step_by(per_batch).zip(ranges.chunks_mut(per_batch)) {
+            let mut rays = Vec::<Ray, BATCH>::new();
+            for (reading, &within) in
+                (first..first + ranges.len()).flat_map(|r| spread.iter().map(move |w| (r, w)))
+            {
+                let direction = frame.rotate(self.through(reading, within));
+                let ray = Ray::new(frame.position().into(), direction.into()).map_err(|_| ScanError::Pose)?;
+                rays.extend([ray.within(0.0, self.range[1]).masked(self.mask).ignoring(ignored)]);
+            }
+            let mut hits = [None; BATCH];
+            caster.cast(&rays, &mut hits[..rays.len()]).map_err(ScanError::Caster)?;
+            for ((reading, range), hits) in (first..).zip(ranges).zip(hits.chunks(spread.len())) {
+                let nearest =
+                    hits.iter().flatten().fold(f32::INFINITY, |least, hit| least.smaller(hit.distance));
+                *range = if nearest < self.range[0] {
+                    f32::NEG_INFINITY
+                } else if self.noise > 0.0 && nearest < f32::INFINITY {
+                    (nearest + self.noise * gaussian(seed, world.steps(), reading as u32))
+                        .clip(self.range[0], self.range[1])
+                } else {
+                    nearest
+                };
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The gaps between so many beams, or 1 if there are none.
+fn gaps(beams: u16) -> f32 {
+    f32::from(beams.max(2) - 1)
+}

@@ -1,0 +1,131 @@
+//! Scenes: entities from primitives, meshes, terrain and model files, added to a [`Description`].
+
+mod amend;
+mod file;
+mod morph;
+mod table;
+
+use std::collections::HashSet;
+
+use kinray_core::model::spec::{BodySpec, OptionsSpec};
+use kinray_core::model::{BodyId, ItemKind};
+use kinray_core::scene::{Entity, Material, Surface, default_options};
+
+pub use self::amend::Servo;
+pub(crate) use self::file::read;
+pub use self::morph::Morph;
+use crate::error::quote;
+use crate::mjcf::noun;
+use crate::{Description, Item, Result};
+
+impl Description {
+    /// An empty scene, with the options that scenes start with.
+    pub fn scene() -> Self {
+        Self { options: default_options(), ..Self::new("") }
+    }
+
+    /// Adds an entity. The items of one that is [`named`](Morph::named) `arm` are called `arm/elbow` and so on.
+    ///
+    /// A model file's options and keyframes are left out, with a warning where they would have mattered, so set
+    /// the scene's options first.
+    ///
+    /// # Errors
+    /// If its file cannot be read, or the scene has one of its names already.
+    pub fn add_entity(
+        &mut self,
+        morph: impl Into<Morph>,
+        material: Material,
+        surface: Surface,
+    ) -> Result<Entity> {
+        let morph = morph.into();
+        let (prefix, pose) = (morph.prefix(), morph.pose);
+        let mut part = morph.describe()?;
+        part.rename(&prefix, "");
+        self.refuse_shared_names(&part)?;
+        self.note_what_is_left_out(&part)?;
+        for geom in part.geoms.iter_mut().map(|geom| &mut geom.spec) {
+            material.apply(geom);
+            surface.apply(geom);
+        }
+        if part.bodies.len() == 1 {
+            part.bodies.push(Item::new("", BodySpec::WORLD));
+            part.geoms.iter_mut().for_each(|geom| geom.spec.body = BodyId(1));
+            part.sites.iter_mut().for_each(|site| site.body = BodyId(1));
+        }
+        if material.is_avatar() {
+            part.make_avatar();
+        } else {
+            self.options.flags.drives |= part.joints.iter().any(|joint| joint.kind.dofs() < 6);
+        }
+        let first = self.bodies.len() as u32;
+        self.merge(part, "", pose);
+        Ok(Entity::new(first..self.bodies.len() as u32, material))
+    }
+
+    /// Has the user pose every tree, or if there is none, the fixed bodies.
+    fn make_avatar(&mut self) {
+        let mut jointed = vec![false; self.bodies.len()];
+        self.joints.iter().for_each(|joint| jointed[joint.body.index()] = true);
+        let (mut moves, is_one_piece) = (vec![false], self.joints.is_empty());
+        for (body, &jointed) in self.bodies.iter_mut().zip(&jointed).skip(1) {
+            let carried = moves[body.parent.index()];
+            body.avatar = jointed && !carried;
+            body.mocap |= is_one_piece && body.parent == BodyId::WORLD;
+            moves.push(jointed || carried);
+        }
+        // No force moves an avatar, so nothing is left for these to do.
+        self.retain(ItemKind::Actuator, &vec![false; self.actuators.len()]);
+        self.retain(ItemKind::Tendon, &vec![false; self.tendons.len()]);
+        self.equalities.clear();
+    }
+
+    fn refuse_shared_names(&self, part: &Self) -> Result<()> {
+        use ItemKind::*;
+        for kind in [Body, Joint, Site, Actuator, Sensor] {
+            let names = part.labels(kind).skip(usize::from(kind == Body)).map(|(name, _)| name);
+            let names: HashSet<_> = names.filter(|name| !name.is_empty()).collect();
+            let shared = || self.labels(kind).find(|(name, _)| names.contains(name));
+            if let Some((name, _)) = (!names.is_empty()).then(shared).flatten() {
+                let (noun, name) = (noun(kind), quote(name));
+                let cause =
+                    format!("the scene has a {noun} named {name} already; give each entity its own name");
+                return Err(crate::Error::new(cause));
+            }
+        }
+        Ok(())
+    }
+
+    fn note_what_is_left_out(&mut self, part: &Self) -> Result<()> {
+        let (own, plain, scene) = (&part.options, OptionsSpec::default(), &self.options);
+        if own.total_mass.is_some()
+            || own.least_mass > scene.least_mass
+            || own.least_inertia > scene.least_inertia
+        {
+            let cause =
+                "settotalmass, boundmass and boundinertia would act on the whole scene; state the masses";
+            return Err(part.origin.error(cause));
+        }
+        let switches = |options: &OptionsSpec| {
+            let mut flags = options.flags;
+            flags.drives = false;
+            flags
+        };
+        let flags =
+            (switches(own) != switches(&plain) && switches(own) != switches(scene)).then_some("flags");
+        macro_rules! differing {
+            ($($field:ident)*) => {
+                [$((own.$field != plain.$field && own.$field != scene.$field).then_some(stringify!($field)),)*]
+            };
+        }
+        let fields = differing!(timestep gravity wind magnetic density viscosity impedance_ratio integrator cone friction_mix);
+        let lost: Vec<_> = fields.into_iter().chain([flags]).flatten().collect();
+        if !lost.is_empty() {
+            self.warnings
+                .push(part.origin.error(format!("the scene's options replace its {}", lost.join(", "))));
+        }
+        if !part.keys.is_empty() || !self.keys.is_empty() {
+            self.warnings.push(part.origin.error("a scene of several entities keeps no keyframes"));
+        }
+        Ok(())
+    }
+}
