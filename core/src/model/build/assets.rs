@@ -1,6 +1,6 @@
 //! Geoms, meshes, height fields, colours and names, each only if a section of the image needs it.
 
-use super::tree::normalized;
+use super::inertia::placer;
 use crate::ShapeKind;
 use crate::math::Vec3;
 use crate::model::links::{Geom, Label, Mesh, Terrain};
@@ -80,6 +80,7 @@ pub(super) fn add_all(spec: &Spec<'_>, draft: &mut Draft<'_>) {
     if !spec.keeps_geoms() {
         return;
     }
+    let mut place = placer(spec);
     for geom in spec.geoms {
         let (group, visible) = (geom.group.min(7), geom.rgba[3] != 0.0);
         draft.geoms.push(Geom {
@@ -92,7 +93,7 @@ pub(super) fn add_all(spec: &Spec<'_>, draft: &mut Draft<'_>) {
         });
         draft
             .geom_shapes
-            .push(Placed { pose: normalized(geom.pose).to_array(), size: spec.size_of(geom).into() });
+            .push(Placed { pose: place(geom.body, geom.pose).to_array(), size: spec.size_of(geom).into() });
         if spec.sections.visual {
             draft.colours.push(geom.rgba);
         }

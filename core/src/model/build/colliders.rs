@@ -1,10 +1,9 @@
 //! The geoms that can collide, their filters, and the list of pairs that small scenes test on every step.
 
-use super::tree::normalized;
 use super::{BuildError, wrong};
 use crate::ShapeKind;
 use crate::collision::{may_collide, pair_feature};
-use crate::math::{Real, Vec3};
+use crate::math::{Pose, Real, Vec3};
 use crate::model::links::{Candidate, Collider};
 use crate::model::numbers::{ColliderShape, Surface};
 use crate::model::spec::{GeomSpec, Spec};
@@ -159,7 +158,7 @@ fn add_collider(spec: &Spec<'_>, index: usize, geom: &GeomSpec, draft: &mut Draf
     });
     let mut shape =
         ColliderShape { frame: [0.0; 12], size: spec.size_of(geom).into(), radius: spec.radius_of(geom) };
-    shape.frame.copy_from_slice(scalars(&[normalized(geom.pose).to_frame()]));
+    shape.frame.copy_from_slice(scalars(&[Pose::from(draft.geom_shapes[index].pose).to_frame()]));
     draft.collider_shapes.push(shape);
     let [sliding, torsional, rolling] = geom.friction;
     draft.surfaces.push(Surface {

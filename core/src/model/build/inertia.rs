@@ -50,9 +50,37 @@ pub(super) fn principal(spec: &Spec<'_>, id: BodyId) -> InertialSpec {
         (axes, moments) = given.tensor.principal_axes();
         pose.orientation = pose.orientation * axes;
     }
+    let pose = snapped(pose, Pose::IDENTITY).unwrap_or(pose);
     let least = spec.options.least_inertia;
     let moments = if least > 0.0 { moments.map(|moment| moment.max(least)) } else { moments };
     InertialSpec { mass: given.mass.max(spec.options.least_mass), pose, tensor: Sym3::diagonal(moments) }
+}
+
+/// MuJoCo takes frames as one if no number of theirs differs by this much.
+const SAME_FRAME: f64 = 1e-6;
+
+/// `pose` with the orientation of `frame` if it has that one nearly, and then with its position likewise.
+fn snapped(pose: Pose<f64>, frame: Pose<f64>) -> Option<Pose<f64>> {
+    let near =
+        |a: &[f64], b: &[f64], sign: f64| a.iter().zip(b).all(|(a, b)| (a - sign * b).abs() < SAME_FRAME);
+    let (own, other) = (pose.to_array(), frame.to_array());
+    let position = if near(&own[..3], &other[..3], 1.0) { frame.position } else { pose.position };
+    [1.0, -1.0]
+        .into_iter()
+        .any(|sign| near(&own[3..], &other[3..], sign))
+        .then_some(Pose::new(position, frame.orientation))
+}
+
+/// Gives the pose at which MuJoCo has a geom or a site, which may be snapped to its body's frame or inertial frame.
+pub(super) fn placer(spec: &Spec<'_>) -> impl FnMut(BodyId, Pose<f64>) -> Pose<f64> {
+    let mut last = (BodyId::WORLD, Pose::IDENTITY);
+    move |body, pose| {
+        if last.0 != body {
+            last = (body, principal(spec, body).pose);
+        }
+        let pose = normalized(pose);
+        snapped(pose, Pose::IDENTITY).or(snapped(pose, last.1)).unwrap_or(pose)
+    }
 }
 
 fn sum_geoms(spec: &Spec<'_>, geoms: &[GeomSpec]) -> InertialSpec {

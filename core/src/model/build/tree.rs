@@ -100,9 +100,12 @@ pub(super) fn add_bodies(spec: &Spec<'_>, draft: &mut Draft<'_>) {
         let parent = &mut draft.bodies[parent as usize];
         parent.subtree_end = parent.subtree_end.max(subtree_end);
     }
+    let mut place = super::inertia::placer(spec);
     for site in spec.sites {
         draft.sites.push(Site { body: site.body.0, shape: site.shape, spare: [0; 3] });
-        draft.site_shapes.push(Placed { pose: normalized(site.pose).to_array(), size: site.size.into() });
+        draft
+            .site_shapes
+            .push(Placed { pose: place(site.body, site.pose).to_array(), size: site.size.into() });
     }
 }
 

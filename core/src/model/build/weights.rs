@@ -147,10 +147,12 @@ fn is_simple_slider(spec: &Spec<'_>, id: BodyId) -> bool {
     });
     let childless = spec.bodies.get(id.index() + 1).is_none_or(|next| next.parent != id);
     let grounded = spec.bodies[parent.index()].parent == BodyId::WORLD && spec.joints_of(parent).is_empty();
-    !joints.is_empty() && slides && childless && grounded && !spec.bodies[id.index()].avatar && {
-        let pose = inertia::principal(spec, id).pose;
-        pose.position.length() < 1e-6 && pose.orientation.vector().length() < 1e-6
-    }
+    !joints.is_empty()
+        && slides
+        && childless
+        && grounded
+        && !spec.bodies[id.index()].avatar
+        && inertia::principal(spec, id).pose == Pose::IDENTITY
 }
 
 fn weigh_dofs(spec: &Spec<'_>, draft: &mut Draft<'_>, scales: &mut Scales<'_>) {
