@@ -31,7 +31,7 @@ use crate::ShapeKind;
 use crate::dynamics::Dynamics;
 use crate::math::{Frame, Mask, Mat3, Real, Vec3};
 use crate::memory::Arena;
-use crate::model::links::Candidate;
+use crate::model::links::{Candidate, Collider, Cull};
 use crate::model::{Model, NONE, features};
 
 /// Whether two colliders, the lower first, pass the filters.
@@ -48,11 +48,23 @@ pub(crate) fn may_collide<S: Real, const F: u32>(model: &Model<'_, S, F>, [low, 
         && model.excludes.binary_search(&[a.body, b.body]).is_err()
 }
 
+impl Candidate {
+    /// Two colliders, the lower first, that have passed the filters.
+    pub(crate) fn filtered(all: &[Collider], colliders: [u32; 2]) -> Self {
+        let cull = match colliders.map(|index| all[index as usize].shape) {
+            [ShapeKind::Plane, _] => Cull::LowPlane,
+            [_, ShapeKind::Plane] => Cull::HighPlane,
+            _ => Cull::Spheres,
+        };
+        Self { colliders, pair: NONE, cull, spare: [0; 3] }
+    }
+}
+
 /// Where the colliders are, and the broad phase's memory.
 pub(crate) struct Collision<'a, S> {
     frames: &'a mut [Frame<S>],
-    /// The radius about each collider's position within which it can have contacts.
-    reaches: &'a mut [S],
+    /// Each collider's position, and the radius about it within which it can have contacts.
+    spheres: &'a mut [[S; 4]],
     sweep: Sweep<'a>,
     bvh: Bvh<'a>,
     /// The colliders that are planes, if a sorting broad phase needs them apart.
@@ -70,7 +82,7 @@ impl<'a, S: Real> Collision<'a, S> {
         planes.iter_mut().zip((0..count as u32).filter(is_plane)).for_each(|(slot, index)| *slot = index);
         Self {
             frames: arena.take(count),
-            reaches: arena.take(count),
+            spheres: arena.take(count),
             sweep: Sweep::carve(if_used(features::SWEEP, count), arena),
             bvh: Bvh::carve(if_used(features::BVH, count), arena),
             planes,
@@ -104,7 +116,9 @@ impl<'a, S: Real> Collision<'a, S> {
                     let turn = Mat3([Vec3::read(local), Vec3::read(&local[3..]), Vec3::read(&local[6..])]);
                     *frame = Frame::new(frame.position(), body.rotation() * turn);
                 }
-                self.reaches[index] = shape.radius + surface.margin + surface.gap;
+                let (Vec3 { x, y, z }, reach) =
+                    (frame.position(), shape.radius + surface.margin + surface.gap);
+                self.spheres[index] = [x, y, z, reach];
                 if model.uses(features::SWEEP | features::BVH) {
                     let bounds = Bounds::of(
                         collider.shape,
@@ -132,14 +146,17 @@ impl<'a, S: Real> Collision<'a, S> {
     ) {
         self.contacts.clear();
         let mut pairs =
-            Pairs { model, frames: self.frames, reaches: self.reaches, contacts: &mut self.contacts };
+            Pairs { model, frames: self.frames, spheres: self.spheres, contacts: &mut self.contacts };
         let stirs = |collider: u32| is_awake(model.colliders[collider as usize].tree);
         stage!(S, {
-            for candidate in model.candidates {
-                if !model.uses(features::SLEEP)
-                    || stirs(candidate.colliders[0])
-                    || stirs(candidate.colliders[1])
-                {
+            if model.uses(features::SLEEP) {
+                model
+                    .candidates
+                    .iter()
+                    .filter(|pair| pair.colliders.into_iter().any(stirs))
+                    .for_each(|pair| pairs.test(pair));
+            } else {
+                for candidate in model.candidates {
                     pairs.test(candidate);
                 }
             }
@@ -152,7 +169,7 @@ impl<'a, S: Real> Collision<'a, S> {
             if may_collide(model, colliders)
                 && model.candidates.binary_search_by_key(&colliders, |pair| pair.colliders).is_err()
             {
-                pairs.test(&Candidate { colliders, pair: NONE });
+                pairs.test(&Candidate::filtered(model.colliders, colliders));
             }
         };
         let stirring = awake
@@ -190,7 +207,7 @@ impl<'a, S: Real> Collision<'a, S> {
 struct Pairs<'p, 'c, 'm, S, const F: u32> {
     model: &'p Model<'m, S, F>,
     frames: &'p [Frame<S>],
-    reaches: &'p [S],
+    spheres: &'p [[S; 4]],
     contacts: &'p mut Contacts<'c, S>,
 }
 
@@ -198,18 +215,14 @@ impl<S: Real, const F: u32> Pairs<'_, '_, '_, S, F> {
     /// Goes on to the narrow phase if the bounding spheres meet.
     #[inline(always)]
     fn test(&mut self, candidate: &Candidate) {
-        let (model, [a, b]) =
-            (self.model, [candidate.colliders[0] as usize, candidate.colliders[1] as usize]);
-        let near = if candidate.pair == NONE {
-            let (between, reach) =
-                (self.frames[b].position() - self.frames[a].position(), self.reaches[a] + self.reaches[b]);
-            match (model.colliders[a].shape, model.colliders[b].shape) {
-                (ShapeKind::Plane, _) => self.frames[a].axis(2).dot(between).at_most(reach),
-                (_, ShapeKind::Plane) => (-self.frames[b].axis(2).dot(between)).at_most(reach),
-                _ => between.length_squared().at_most(reach * reach),
-            }
-        } else {
-            S::Mask::ALL
+        let [low, high] = [candidate.colliders[0] as usize, candidate.colliders[1] as usize];
+        let (a, b) = (&self.spheres[low], &self.spheres[high]);
+        let (between, reach) = (Vec3::read(b) - Vec3::read(a), a[3] + b[3]);
+        let near = match candidate.cull {
+            Cull::Spheres => between.length_squared().at_most(reach * reach),
+            Cull::LowPlane => self.frames[low].axis(2).dot(between).at_most(reach),
+            Cull::HighPlane => (-self.frames[high].axis(2).dot(between)).at_most(reach),
+            Cull::Never => S::Mask::ALL,
         };
         if near.any() {
             self.narrow(candidate, near);

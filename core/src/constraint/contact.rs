@@ -159,17 +159,17 @@ impl<S: Real> Constraints<'_, S> {
         }
         let gap = (point.distance - surface.margin).only(active);
         let response = Response::new(model, &surface.softness, gap, weight);
-        let (stiffness, pushes) = (response.stiffness, [S::ZERO, S::INFINITY]);
+        let pushes = [S::ZERO, S::INFINITY];
         if directions.law == Law::Pyramid {
             for &slip in &rates[1..] {
-                self.rows.push(Row::new(active, stiffness, response.reference(gap, rates[0] + slip), pushes));
-                self.rows.push(Row::new(active, stiffness, response.reference(gap, rates[0] - slip), pushes));
+                self.rows.push(response.row(active, gap, rates[0] + slip, pushes));
+                self.rows.push(response.row(active, gap, rates[0] - slip, pushes));
             }
         } else {
             let bounds = if D == 1 { pushes } else { [S::ZERO, directions.slope] };
-            self.rows.push(Row::new(active, stiffness, response.reference(gap, rates[0]), bounds));
+            self.rows.push(response.row(active, gap, rates[0], bounds));
             for &slip in &rates[1..] {
-                self.rows.push(Row::new(active, stiffness, response.reference(S::ZERO, slip), pushes));
+                self.rows.push(response.row(active, S::ZERO, slip, pushes));
             }
         }
     }

@@ -123,13 +123,9 @@ impl<S: Real> Constraints<'_, S> {
                 let weight = model.body_weights[first][part] + model.body_weights[second][part];
                 let response = Response::new(model, &model.equalities[index].softness, violation, weight);
                 for axis in 0..3 {
-                    let reference = response.reference(position[axis], velocity[axis]) - drift[axis];
-                    self.rows.push(Row::new(
-                        active,
-                        response.stiffness,
-                        reference,
-                        [-S::INFINITY, S::INFINITY],
-                    ));
+                    let row =
+                        response.row(active, position[axis], velocity[axis], [-S::INFINITY, S::INFINITY]);
+                    self.rows.push(Row { residual: row.residual + drift[axis].only(active), ..row });
                 }
             }
         });
@@ -190,12 +186,7 @@ impl<S: Real> Constraints<'_, S> {
             }
             let rate = gather(own.0, own.1, scene.qvel) - slope * gather(other.0, other.1, scene.qvel);
             let response = Response::new(model, &equality.softness, y - value, own_weight + other_weight);
-            self.rows.push(Row::new(
-                active,
-                response.stiffness,
-                response.reference(y - value, rate),
-                [-S::INFINITY, S::INFINITY],
-            ));
+            self.rows.push(response.row(active, y - value, rate, [-S::INFINITY, S::INFINITY]));
         });
     }
 }

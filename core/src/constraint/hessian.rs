@@ -1,17 +1,26 @@
-//! The sparsity of the Hessian `M + JᵀW J`.
+//! The Hessian `M + JᵀW J`: its sparsity, and its assembly.
 //!
 //! A constraint on one chain to the root fits the mass matrix's pattern. One between branches does not, so
 //! the two branches are merged into one chain, in order. That gives another forest, whose factors fill nothing.
 
 use super::Block;
-use crate::math::Pattern;
+use crate::math::{Pattern, Real, keep_scalar};
 use crate::memory::Arena;
 use crate::model::NONE;
 
 pub(super) struct Merger<'a> {
+    /// Each row's parent while chains are merged, and its depth afterwards.
     parents: &'a mut [u32],
     starts: &'a mut [u32],
     columns: &'a mut [u32],
+}
+
+/// A pattern that holds the mass matrix and every block.
+#[derive(Clone, Copy)]
+pub(super) struct Layout<'a> {
+    pub(super) pattern: Pattern<'a>,
+    /// The place of each column in the rows that hold it.
+    pub(super) depths: &'a [u32],
 }
 
 impl<'a> Merger<'a> {
@@ -19,25 +28,36 @@ impl<'a> Merger<'a> {
         Self { parents: arena.take(dofs), starts: arena.take(dofs + 1), columns: arena.take(entries) }
     }
 
-    /// A pattern that holds `mass` and every block, or `None` if it has too many entries.
+    /// The Hessian's layout, or `None` if it has too many entries.
     pub(super) fn merge<'b>(
         &'b mut self,
         mass: Pattern<'b>,
         blocks: &[Block],
         dofs: &[u32],
-    ) -> Option<Pattern<'b>> {
-        if !blocks.iter().any(|block| block.branches) {
-            return Some(mass);
-        }
-        let count = mass.starts.len() - 1;
-        for (row, parent) in self.parents[..count].iter_mut().enumerate() {
-            *parent = mass.chain(row).iter().rev().nth(1).copied().unwrap_or(NONE);
-        }
-        for block in blocks.iter().filter(|block| block.branches) {
-            for pair in dofs[block.dofs.range()].windows(2) {
-                self.make_ancestor(pair[0], pair[1]);
+    ) -> Option<Layout<'b>> {
+        let (count, mut pattern) = (mass.starts.len() - 1, mass);
+        if blocks.iter().any(|block| block.branches) {
+            for (row, parent) in self.parents[..count].iter_mut().enumerate() {
+                *parent = if let [.., parent, _] = mass.chain(row) { *parent } else { NONE };
             }
+            for block in blocks.iter().filter(|block| block.branches) {
+                for pair in dofs[block.dofs.range()].windows(2) {
+                    self.make_ancestor(pair[0], pair[1]);
+                }
+            }
+            self.lay_out(count)?;
+            pattern = Pattern {
+                starts: &self.starts[..=count],
+                columns: &self.columns[..self.starts[count] as usize],
+            };
         }
+        for (depth, row) in self.parents.iter_mut().zip(pattern.starts.windows(2)) {
+            *depth = row[1] - row[0] - 1;
+        }
+        Some(Layout { pattern, depths: &self.parents[..count] })
+    }
+
+    fn lay_out(&mut self, count: usize) -> Option<()> {
         self.starts[0] = 0;
         for row in 0..count {
             let (start, parent) = (self.starts[row] as usize, self.parents[row]);
@@ -51,10 +71,7 @@ impl<'a> Merger<'a> {
             self.columns.copy_within(above, start);
             self.starts[row + 1] = diagonal as u32 + 1;
         }
-        Some(Pattern {
-            starts: &self.starts[..=count],
-            columns: &self.columns[..self.starts[count] as usize],
-        })
+        Some(())
     }
 
     /// Zips the chains above two rows together, so that `low` is an ancestor of `high`.
@@ -69,4 +86,63 @@ impl<'a> Merger<'a> {
             }
         }
     }
+}
+
+impl Layout<'_> {
+    /// Starts the Hessian as the mass matrix.
+    #[inline(always)]
+    pub(super) fn start<S: Real>(&self, from: &Pattern<'_>, mass: &[S], hessian: &mut [S]) {
+        // Rows are as they were up to the first that a merge has lengthened.
+        let kept = match mass.len() == hessian.len() {
+            true => self.depths.len(),
+            false => from.starts.iter().zip(self.pattern.starts).skip(1).take_while(|(a, b)| a == b).count(),
+        };
+        let (same, rest) = hessian.split_at_mut(from.starts[kept] as usize);
+        same.copy_from_slice(&mass[..same.len()]);
+        rest.fill(S::ZERO);
+        for dof in kept..self.depths.len() {
+            let row = &mut hessian[self.pattern.row(dof)];
+            for (&column, &entry) in from.chain(dof).iter().zip(&mass[from.row(dof)]) {
+                row[self.depths[column as usize] as usize] = entry;
+            }
+        }
+    }
+
+    /// Adds `JᵀW J` for one block, whose Jacobian has a column for each of `dofs`.
+    #[inline(always)]
+    pub(super) fn add_block<S: Real, const D: usize>(
+        &self,
+        hessian: &mut [S],
+        dofs: &[u32],
+        columns: &[[S; D]],
+        weights: &[[S; D]; D],
+    ) {
+        // The block's first degrees of freedom are usually a whole chain, whose columns are the rows' first.
+        let mut whole = 0;
+        for (place, (&dof, column)) in dofs.iter().zip(columns).enumerate() {
+            let (row, mut weighted) = (&mut hessian[self.pattern.row(dof as usize)], [S::ZERO; D]);
+            for direction in 0..D {
+                weighted[direction] = dot(&weights[direction], column);
+            }
+            whole += usize::from(row.len() == place + 1);
+            for (entry, other) in row.iter_mut().zip(&columns[..whole]) {
+                *entry += dot(&weighted, other);
+                keep_scalar();
+            }
+            if whole <= place {
+                for (&above, other) in dofs[whole..place + 1].iter().zip(&columns[whole..]) {
+                    row[self.depths[above as usize] as usize] += dot(&weighted, other);
+                }
+            }
+        }
+    }
+}
+
+#[inline(always)]
+pub(super) fn dot<S: Real, const D: usize>(a: &[S; D], b: &[S; D]) -> S {
+    let mut sum = a[0] * b[0];
+    for direction in 1..D {
+        sum += a[direction] * b[direction];
+    }
+    sum
 }

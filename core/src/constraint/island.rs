@@ -27,7 +27,7 @@ pub(crate) struct Islands<'a, S> {
     mass: List<'a, S>,
     force: List<'a, S>,
     acceleration: List<'a, S>,
-    inertial: &'a mut [S],
+
     blocks: List<'a, Block>,
     rows: List<'a, Row<S>>,
 }
@@ -54,7 +54,7 @@ impl<'a, S: Real> Islands<'a, S> {
             mass: List::new(arena.take(entries)),
             force: List::new(arena.take(dofs)),
             acceleration: List::new(arena.take(dofs)),
-            inertial: arena.take(dofs),
+
             blocks: List::new(arena.zeroed(size(capacity.blocks))),
             rows: List::new(arena.take(size(capacity.rows))),
         }
@@ -121,7 +121,7 @@ impl<'a, S: Real> Islands<'a, S> {
         solver: &mut Solver<'_, S>,
         all: &mut Constraints<'_, S>,
         [mass, force]: [&[S]; 2],
-        [acceleration, inertial]: [&mut [S]; 2],
+        acceleration: &mut [S],
     ) -> Outcome {
         let first_block = self.members[root as usize].block;
         if first_block == NONE {
@@ -147,7 +147,7 @@ impl<'a, S: Real> Islands<'a, S> {
             dofs: &all.dofs,
             jacobian: &all.jacobian,
         };
-        let outcome = solver.solve(model, problem, &mut self.acceleration, self.inertial);
+        let outcome = solver.solve(model, problem, &mut self.acceleration);
 
         for (index, solved) in follow(first_block, |block| self.next_blocks[block]).zip(self.blocks.iter()) {
             all.rows[all.blocks[index].rows()].copy_from_slice(&self.rows[solved.rows()]);
@@ -155,7 +155,6 @@ impl<'a, S: Real> Islands<'a, S> {
         for tree in self.trees(root) {
             let (dofs, offset) = (model.trees[tree].dofs.range(), self.members[tree].offset as usize);
             acceleration[dofs.clone()].copy_from_slice(&self.acceleration[offset..][..dofs.len()]);
-            inertial[dofs.clone()].copy_from_slice(&self.inertial[offset..][..dofs.len()]);
         }
         outcome
     }

@@ -11,19 +11,30 @@ const STICKING: f64 = 1.0;
 pub(super) const SLIDING: f64 = 2.0;
 
 impl<S: Real> Row<S> {
-    /// Whether `force` is off the bounds, where it follows the residual.
+    /// The force at a residual, and the rate at which it falls with the residual there.
     #[inline(always)]
-    pub(super) fn is_free(&self, force: S) -> S::Mask {
-        self.lower.less(force) & force.less(self.upper)
+    pub(super) fn law(&self, residual: S) -> (S, S) {
+        let wanted = -self.stiffness * residual;
+        let (above, below) = (self.lower.less(wanted), wanted.less(self.upper));
+        (
+            S::select(above, S::select(below, wanted, self.upper), self.lower),
+            self.stiffness.only(above & below),
+        )
     }
 
-    /// Updates the force, and gives the rate at which it falls with the residual.
+    /// Takes on the linear piece of its law that holds at `residual`: `force` becomes what that piece gives at
+    /// the row's own residual.
     #[inline(always)]
-    fn settle(&mut self) -> S {
-        let wanted = -self.stiffness * self.residual;
-        let (above, below) = (self.lower.less(wanted), wanted.less(self.upper));
-        self.force = S::select(above, S::select(below, wanted, self.upper), self.lower);
-        self.stiffness.only(above & below)
+    pub(super) fn assume(&mut self, residual: S) {
+        let (force, weight) = self.law(residual);
+        (self.force, self.weight) =
+            (S::select(weight.greater(S::ZERO), -weight * self.residual, force), weight);
+    }
+
+    /// What the assumed piece gives once the residual has changed by `change`.
+    #[inline(always)]
+    pub(super) fn predicted(&self, change: S) -> S {
+        S::select(self.weight.greater(S::ZERO), -self.weight * (self.residual + change), self.force)
     }
 }
 
@@ -61,14 +72,15 @@ impl<S: Real> Projection<S> {
     }
 }
 
-/// Updates a block's forces, and gives the rate at which those of its directions fall with their residuals.
+/// The rate at which the forces of a block's directions fall with their residuals. A cone updates its forces
+/// too; other rows have assumed theirs.
 #[inline(always)]
-pub(super) fn settle<S: Real, const D: usize>(law: Law, cones: bool, rows: &mut [Row<S>]) -> [[S; D]; D] {
+pub(super) fn weights<S: Real, const D: usize>(law: Law, cones: bool, rows: &mut [Row<S>]) -> [[S; D]; D] {
     let mut weights = [[S::ZERO; D]; D];
     if D > 1 && law == Law::Pyramid {
         let rows = &mut rows[..2 * D - 2];
         for direction in 1..D {
-            let (plus, minus) = (rows[2 * direction - 2].settle(), rows[2 * direction - 1].settle());
+            let (plus, minus) = (rows[2 * direction - 2].weight, rows[2 * direction - 1].weight);
             weights[0][0] += plus + minus;
             (weights[0][direction], weights[direction][0]) = (plus - minus, plus - minus);
             weights[direction][direction] = plus + minus;
@@ -94,8 +106,8 @@ pub(super) fn settle<S: Real, const D: usize>(law: Law, cones: bool, rows: &mut 
             weights[direction][direction] += stiffness * cone.share;
         }
     } else {
-        for (direction, row) in rows[..D].iter_mut().enumerate() {
-            weights[direction][direction] = row.settle();
+        for (direction, row) in rows[..D].iter().enumerate() {
+            weights[direction][direction] = row.weight;
         }
     }
     weights

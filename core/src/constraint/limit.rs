@@ -1,10 +1,11 @@
 //! Rows for the limits and the dry friction of joints and tendons.
 
 use super::softness::Response;
-use super::{Cause, Constraints, Row, Scene};
+use super::{Cause, Constraints, Scene};
 use crate::dynamics::gather;
 use crate::math::{Mask, Quat, Real};
 use crate::model::links::TargetKind;
+use crate::model::numbers::Limit;
 use crate::model::{JointKind, Model, features};
 
 /// What a limit bounds, as a length with a sparse derivative.
@@ -17,6 +18,16 @@ pub(crate) struct Gaps<'m, S> {
 }
 
 #[inline(always)]
+fn between<S: Real>(limit: &Limit<S>, length: S) -> [S; 2] {
+    [length - limit.range[0] - limit.margin, limit.range[1] - length - limit.margin]
+}
+
+#[inline(always)]
+fn passed<S: Real>([low, high]: [S; 2]) -> bool {
+    low.smaller(high).less(S::ZERO).any()
+}
+
+#[inline(always)]
 pub(crate) fn limit_gaps<'m, S: Real, const F: u32>(
     model: &Model<'m, S, F>,
     scene: &Scene<'_, S>,
@@ -24,9 +35,8 @@ pub(crate) fn limit_gaps<'m, S: Real, const F: u32>(
 ) -> Gaps<'m, S> {
     let (target, limit) = (&model.limit_targets[index], &model.limits[index]);
     let (item, [low, high]) = (target.index as usize, limit.range);
-    let between = |length: S| [length - low - limit.margin, high - length - limit.margin];
     if model.links(features::TENDONS) && target.kind == TargetKind::Tendon {
-        return Gaps { gaps: between(scene.tendons.lengths[item]), dofs: &[], axis: [S::ZERO; 3] };
+        return Gaps { gaps: between(limit, scene.tendons.lengths[item]), dofs: &[], axis: [S::ZERO; 3] };
     }
     let joint = &model.joints[item];
     if model.links(features::QUATERNIONS) && joint.kind == JointKind::Ball {
@@ -36,7 +46,7 @@ pub(crate) fn limit_gaps<'m, S: Real, const F: u32>(
         return Gaps { gaps, dofs: &chain[chain.len() - 3..], axis: axis.into() };
     }
     Gaps {
-        gaps: between(scene.qpos[joint.qpos as usize]),
+        gaps: between(limit, scene.qpos[joint.qpos as usize]),
         dofs: core::slice::from_ref(&joint.dof),
         axis: [S::ONE; 3],
     }
@@ -68,27 +78,42 @@ impl<S: Real> Constraints<'_, S> {
         awake: impl Fn(u32) -> bool,
     ) {
         stage!(S, {
-            for index in 0..model.limits.len() {
-                let gaps = limit_gaps(model, scene, index);
-                if !(gaps.gaps[0].less(S::ZERO) | gaps.gaps[1].less(S::ZERO)).any() {
-                    continue;
+            for (index, (target, limit)) in model.limit_targets.iter().zip(model.limits).enumerate() {
+                // Most limits are of a hinge that is well within its range.
+                let clear = scene
+                    .qpos
+                    .get(target.qpos as usize)
+                    .is_some_and(|&length| !passed(between(limit, length)));
+                if !clear {
+                    self.add_limit(model, scene, index, &awake);
                 }
-                let (target, (dofs, row)) = (&model.limit_targets[index], gaps.row(model, scene, index));
-                let Some(&first) = dofs.first().filter(|&&dof| awake(dof)) else { continue };
-                let (weight, branches) = mobility(model, target.kind, target.index, first);
-                let rate = gather(dofs, row, scene.qvel);
-                for (gap, sign) in [(gaps.gaps[0], S::ONE), (gaps.gaps[1], -S::ONE)] {
-                    let active = gap.less(S::ZERO);
-                    if active.any() {
-                        let response = Response::new(model, &model.limits[index].softness, gap, weight);
-                        let single = Row::new(
-                            active,
-                            response.stiffness,
-                            response.reference(gap, sign * rate),
-                            [S::ZERO, S::INFINITY],
-                        );
-                        self.add_single((Cause::Limit, index), (dofs, row), sign, branches, single);
-                    }
+            }
+        });
+    }
+
+    #[inline(never)]
+    fn add_limit<const F: u32>(
+        &mut self,
+        model: &Model<'_, S, F>,
+        scene: &Scene<'_, S>,
+        index: usize,
+        awake: &impl Fn(u32) -> bool,
+    ) {
+        stage!(S, {
+            let gaps = limit_gaps(model, scene, index);
+            if !passed(gaps.gaps) {
+                return;
+            }
+            let (target, (dofs, row)) = (&model.limit_targets[index], gaps.row(model, scene, index));
+            let Some(&first) = dofs.first().filter(|&&dof| awake(dof)) else { return };
+            let (weight, branches) = mobility(model, target.kind, target.index, first);
+            let rate = gather(dofs, row, scene.qvel);
+            for (gap, sign) in [(gaps.gaps[0], S::ONE), (gaps.gaps[1], -S::ONE)] {
+                let active = gap.less(S::ZERO);
+                if active.any() {
+                    let response = Response::new(model, &model.limits[index].softness, gap, weight);
+                    let single = response.row(active, gap, sign * rate, [S::ZERO, S::INFINITY]);
+                    self.add_single((Cause::Limit, index), (dofs, row), sign, branches, single);
                 }
             }
         });
@@ -112,9 +137,12 @@ impl<S: Real> Constraints<'_, S> {
                 let Some(&first) = dofs.first().filter(|&&dof| awake(dof)) else { continue };
                 let (weight, branches) = mobility(model, target.kind, target.index, first);
                 let response = Response::new(model, &friction.softness, S::ZERO, weight);
-                let reference = response.reference(S::ZERO, gather(dofs, row, scene.qvel));
-                let single =
-                    Row::new(S::Mask::ALL, response.stiffness, reference, [-friction.loss, friction.loss]);
+                let single = response.row(
+                    S::Mask::ALL,
+                    S::ZERO,
+                    gather(dofs, row, scene.qvel),
+                    [-friction.loss, friction.loss],
+                );
                 self.add_single((Cause::Friction, index), (dofs, row), S::ONE, branches, single);
             }
         });

@@ -28,6 +28,7 @@ mod hessian;
 mod island;
 mod law;
 mod limit;
+mod problem;
 mod search;
 mod softness;
 mod solver;
@@ -36,7 +37,8 @@ pub(crate) use contact::contact_wrench;
 pub(crate) use equality::equality_wrenches;
 pub(crate) use island::Islands;
 pub(crate) use limit::limit_gaps;
-pub(crate) use solver::{Outcome, Problem, Solver};
+pub(crate) use problem::Problem;
+pub(crate) use solver::{Outcome, Solver};
 
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
 
@@ -102,18 +104,11 @@ pub(crate) struct Row<S> {
     upper: S,
     /// `J a − a_ref`.
     residual: S,
-    /// The residual's rate along the search direction.
+    /// What the residual gains along the search direction.
     slope: S,
     pub(crate) force: S,
-}
-
-impl<S: Real> Row<S> {
-    /// A row for `a = 0`. It is absent from the lanes outside `active`.
-    #[inline(always)]
-    fn new(active: S::Mask, stiffness: S, reference: S, [lower, upper]: [S; 2]) -> Self {
-        let (stiffness, residual) = (stiffness.only(active), (-reference).only(active));
-        Self { stiffness, lower, upper, residual, slope: S::ZERO, force: S::ZERO }
-    }
+    /// The stiffness if the force follows the residual, and zero if it is at a bound.
+    weight: S,
 }
 
 /// What assembling rows reads of the present state.

@@ -20,17 +20,12 @@ struct Trial<S: Real> {
 impl<S: Real> Trial<S> {
     /// Derivatives are summed as changes from the start of the line, since the forces there nearly cancel.
     #[inline(always)]
-    fn add_bounded<const WATCH: bool>(&mut self, rows: &[Row<S>], length: S) {
+    fn add_bounded(&mut self, rows: &[Row<S>], length: S) {
         for row in rows {
-            let wanted = -row.stiffness * (row.residual + length * row.slope);
-            let (above, below) = (row.lower.less(wanted), wanted.less(row.upper));
-            let force = S::select(above, S::select(below, wanted, row.upper), row.lower);
+            let (force, weight) = row.law(row.residual + length * row.slope);
             self.derivative -= (force - row.force) * row.slope;
-            self.curvature += row.stiffness.only(above & below) * row.slope * row.slope;
-            if WATCH {
-                self.switched =
-                    self.switched | !force.equals(S::select(row.is_free(row.force), wanted, row.force));
-            }
+            self.curvature += weight * row.slope * row.slope;
+            self.switched = self.switched | !force.equals(row.predicted(length * row.slope));
         }
     }
 
@@ -72,20 +67,22 @@ pub(super) struct Line<'a, S> {
 }
 
 impl<S: Real> Line<'_, S> {
-    #[inline(always)]
-    fn trial<const WATCH: bool>(&self, length: S) -> Trial<S> {
-        let derivative = length * self.inertia - self.descent;
-        let mut trial = Trial { derivative, curvature: self.inertia, switched: S::Mask::NONE };
-        if self.cones.is_empty() {
-            trial.add_bounded::<WATCH>(self.rows, length);
-        }
-        for block in self.cones {
-            match block.law {
-                Law::Cone => trial.add_cone(&self.rows[block.rows()], length),
-                _ => trial.add_bounded::<WATCH>(&self.rows[block.rows()], length),
+    #[inline(never)]
+    fn trial(&self, length: S) -> Trial<S> {
+        stage!(S, {
+            let derivative = length * self.inertia - self.descent;
+            let mut trial = Trial { derivative, curvature: self.inertia, switched: S::Mask::NONE };
+            if self.cones.is_empty() {
+                trial.add_bounded(self.rows, length);
             }
-        }
-        trial
+            for block in self.cones {
+                match block.law {
+                    Law::Cone => trial.add_cone(&self.rows[block.rows()], length),
+                    _ => trial.add_bounded(&self.rows[block.rows()], length),
+                }
+            }
+            trial
+        })
     }
 
     /// The best step length in the lanes of `searching`, and the lanes where no constraint switches by a
@@ -93,7 +90,7 @@ impl<S: Real> Line<'_, S> {
     #[inline(always)]
     pub(super) fn minimise(&self, mut searching: S::Mask, newton: bool) -> (S, S::Mask) {
         let (mut length, mut low, mut high) = (S::ONE, S::ZERO, S::INFINITY);
-        let mut trial = self.trial::<true>(length);
+        let mut trial = self.trial(length);
         let exact = if newton { !trial.switched } else { S::Mask::NONE };
         searching = searching & !exact;
         for _ in 0..MAX_TRIALS {
@@ -108,7 +105,7 @@ impl<S: Real> Line<'_, S> {
             // Once no number lies between the ends, rounding has the last word.
             searching = searching & low.less(next) & next.less(high);
             length = S::select(searching, next, length);
-            trial = self.trial::<false>(length);
+            trial = self.trial(length);
         }
         (length, exact)
     }

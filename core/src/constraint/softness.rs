@@ -1,5 +1,6 @@
 //! From `solref` and `solimp` to a row's stiffness and reference acceleration.
 
+use super::Row;
 use crate::math::{Mask, Real, Scalar};
 use crate::model::{Model, features};
 
@@ -7,9 +8,10 @@ use crate::model::{Model, features};
 #[derive(Clone, Copy)]
 pub(super) struct Response<S> {
     /// The force for a unit of residual acceleration.
-    pub(super) stiffness: S,
+    stiffness: S,
     spring: S,
     damper: S,
+    step: S,
 }
 
 impl<S: Real> Response<S> {
@@ -39,15 +41,21 @@ impl<S: Real> Response<S> {
                 / (far * S::select(standard, time * second, S::ONE)).squared();
             let damper = S::select(standard, S::TWO, -second) / (far * S::select(standard, time, S::ONE));
             let stiffness = impedance / (weight * (S::ONE - impedance)).larger(S::TINY * impedance);
-            Self { stiffness, spring: spring * impedance, damper }
+            Self { stiffness, spring: spring * impedance, damper, step: model.options.timestep }
         })
     }
 
-    /// The acceleration that the constraint asks for.
-    #[doc(alias = "aref")]
+    /// A row at `a = 0`, whose residual is minus the acceleration that the constraint asks for (`aref`). It is
+    /// absent from the lanes outside `active`.
+    ///
+    /// Until the solver starts, `weight` and `force` tell what the last step added to the residual: so much for
+    /// each unit of that step's acceleration, and so much besides.
     #[inline(always)]
-    pub(super) fn reference(&self, position: S, velocity: S) -> S {
-        -(self.damper * velocity + self.spring * position)
+    pub(super) fn row(&self, active: S::Mask, position: S, velocity: S, [lower, upper]: [S; 2]) -> Row<S> {
+        let (stiffness, residual) =
+            (self.stiffness.only(active), (self.damper * velocity + self.spring * position).only(active));
+        let (weight, force) = (self.damper * self.step, self.spring * self.step * velocity);
+        Row { stiffness, lower, upper, residual, slope: S::ZERO, force, weight }
     }
 }
 

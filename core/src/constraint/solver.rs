@@ -1,141 +1,19 @@
 //! Newton's method on the constraint problem, or conjugate gradients where the Hessian does not fit.
 //!
-//! Without round cones the cost is made of quadratic pieces, so a full Newton step on which no constraint
-//! switches lands on the optimum. From a warm start that is usually the first.
+//! Without round cones the cost is made of quadratic pieces, one for each set of rows that are off their bounds.
+//! A full Newton step goes to the minimum of one piece, which is the optimum if it lies on that piece. So the
+//! solver guesses the set from the warm start, and takes full steps while the set changes (the primal-dual
+//! active set method). That can cycle, so after a few steps, and for cones, each step gets a line search.
 
-use super::hessian::Merger;
-use super::law::{basis_forces, set_slopes, settle};
+use super::hessian::{Layout, Merger};
 use super::search::Line;
-use super::{Block, Constraints, Row};
-use crate::math::{Mask, Pattern, Real};
+use super::{Problem, Row};
+use crate::math::{Mask, Real};
 use crate::memory::Arena;
 use crate::model::{Model, features};
 
-/// One island, or a whole model, with its degrees of freedom numbered from 0.
-pub(crate) struct Problem<'a, S> {
-    pub(super) pattern: Pattern<'a>,
-    pub(super) mass: &'a [S],
-    /// The smooth force.
-    pub(super) force: &'a [S],
-    pub(super) blocks: &'a [Block],
-    pub(super) rows: &'a mut [Row<S>],
-    pub(super) dofs: &'a [u32],
-    pub(super) jacobian: &'a [S],
-}
-
-impl<'a, S: Real> Problem<'a, S> {
-    /// The problem of a whole model.
-    pub(crate) fn whole(
-        pattern: Pattern<'a>,
-        mass: &'a [S],
-        force: &'a [S],
-        all: &'a mut Constraints<'_, S>,
-    ) -> Self {
-        Self {
-            pattern,
-            mass,
-            force,
-            blocks: &all.blocks,
-            rows: &mut all.rows,
-            dofs: &all.dofs,
-            jacobian: &all.jacobian,
-        }
-    }
-
-    #[inline(always)]
-    fn columns<const D: usize>(&self, block: &Block) -> (&'a [u32], &'a [[S; D]]) {
-        let dofs = &self.dofs[block.dofs.range()];
-        (dofs, &self.jacobian[block.entries as usize..].as_chunks().0[..dofs.len()])
-    }
-
-    /// Writes `J x` to the rows' slopes.
-    fn project<const F: u32>(&mut self, model: &Model<'_, S, F>, x: &[S]) {
-        stage!(S, {
-            for block in self.blocks {
-                by_dimension!(model, block.dimension, D => {
-                    let ((dofs, columns), mut rates) = (self.columns::<D>(block), [S::ZERO; D]);
-                    for (&dof, column) in dofs.iter().zip(columns) {
-                        let value = x[dof as usize];
-                        for direction in 0..D {
-                            rates[direction] += column[direction] * value;
-                        }
-                    }
-                    set_slopes(block.law, &rates, &mut self.rows[block.row as usize..]);
-                });
-            }
-        });
-    }
-
-    /// Updates the rows' forces and adds `Jᵀ` times them to `pull`. Given a Hessian, adds `JᵀW J` to it.
-    fn linearise<const F: u32>(
-        &mut self,
-        model: &Model<'_, S, F>,
-        pull: &mut [S],
-        mut hessian: Option<(Pattern<'_>, &mut [S])>,
-    ) {
-        stage!(S, {
-            for block in self.blocks {
-                by_dimension!(model, block.dimension, D => {
-                    let ((dofs, columns), rows) = (self.columns::<D>(block), &mut self.rows[block.row as usize..]);
-                    let weights = settle::<S, D>(block.law, model.links(features::ELLIPTIC), rows);
-                    let forces = basis_forces::<S, D>(block.law, rows);
-                    for (&dof, column) in dofs.iter().zip(columns) {
-                        pull[dof as usize] += dot(column, &forces);
-                    }
-                    if let Some((pattern, values)) = &mut hessian
-                        && weights[0][0].greater(S::ZERO).any()
-                    {
-                        add_block(pattern, values, dofs, columns, &weights);
-                    }
-                });
-            }
-        });
-    }
-}
-
-#[inline(always)]
-fn dot<S: Real, const D: usize>(a: &[S; D], b: &[S; D]) -> S {
-    let mut sum = a[0] * b[0];
-    for direction in 1..D {
-        sum += a[direction] * b[direction];
-    }
-    sum
-}
-
-#[inline(always)]
-fn long_dot<S: Real>(a: &[S], b: &[S]) -> S {
-    let mut sum = S::ZERO;
-    for (&a, &b) in a.iter().zip(b) {
-        sum += a * b;
-    }
-    sum
-}
-
-#[inline(always)]
-fn add_block<S: Real, const D: usize>(
-    pattern: &Pattern<'_>,
-    values: &mut [S],
-    dofs: &[u32],
-    columns: &[[S; D]],
-    weights: &[[S; D]; D],
-) {
-    for (place, (&dof, column)) in dofs.iter().zip(columns).enumerate() {
-        let (row, mut weighted) = (&mut values[pattern.row(dof as usize)], [S::ZERO; D]);
-        for direction in 0..D {
-            weighted[direction] = dot(&weights[direction], column);
-        }
-        if row.len() == place + 1 {
-            // The block has every ancestor, so its columns are the row's.
-            for (entry, other) in row.iter_mut().zip(columns) {
-                *entry += dot(&weighted, other);
-            }
-        } else {
-            for (&above, other) in dofs[..place + 1].iter().zip(columns) {
-                row[pattern.depth(above as usize)] += dot(&weighted, other);
-            }
-        }
-    }
-}
+/// The most full steps.
+const FULL_STEPS: u32 = 6;
 
 /// How a solve went.
 #[derive(Clone, Copy, Default)]
@@ -147,12 +25,18 @@ pub(crate) struct Outcome {
 
 pub(crate) struct Solver<'a, S> {
     merger: Merger<'a>,
+    vectors: Vectors<'a, S>,
+}
+
+struct Vectors<'a, S> {
     hessian: &'a mut [S],
-    /// Minus the gradient.
-    pull: &'a mut [S],
     direction: &'a mut [S],
     /// The least pivots, and later the mass matrix times the direction.
     spare: &'a mut [S],
+    /// The smooth force less the mass matrix times the acceleration.
+    excess: &'a mut [S],
+    /// Minus the gradient.
+    pull: &'a mut [S],
     /// For conjugate gradients: the last pull under the preconditioner, and the last direction.
     history: &'a mut [[S; 2]],
 }
@@ -167,101 +51,71 @@ impl<'a, S: Real> Solver<'a, S> {
         let dense = if islands { dofs.min(model.settings.max_island as usize) } else { dofs };
         let entries =
             if constrained { (dense.saturating_mul(dense + 1) / 2).max(model.columns.len()) } else { 0 };
+        let [hessian, direction, spare, excess, pull] =
+            [entries, dofs, dofs, dofs, dofs].map(|count| arena.take(count));
+        let history = arena.take(if islands { dofs } else { 0 });
         Self {
             merger: Merger::carve(dofs, entries, arena),
-            hessian: arena.take(entries),
-            pull: arena.take(dofs),
-            direction: arena.take(dofs),
-            spare: arena.take(dofs),
-            history: arena.take(if islands { dofs } else { 0 }),
+            vectors: Vectors { hessian, direction, spare, excess, pull, history },
         }
     }
 
-    /// Improves `acceleration` until it is optimal, and writes `M` times it to `inertial`.
+    /// Takes `acceleration` from the warm start to the optimum, and gives the rows their forces.
+    #[inline(never)]
     pub(crate) fn solve<const F: u32>(
         &mut self,
         model: &Model<'_, S, F>,
         mut problem: Problem<'_, S>,
         acceleration: &mut [S],
-        inertial: &mut [S],
     ) -> Outcome {
+        let layout = self.merger.merge(problem.pattern, problem.blocks, problem.dofs);
+        let (mut running, mut iterations, most) = (S::Mask::ALL, 0, model.settings.iterations.max(1));
+        let cones = model.uses(features::ELLIPTIC);
         stage!(S, {
-            let (count, mass) = (problem.force.len(), problem.pattern);
-            let (pull, direction, spare) =
-                (&mut self.pull[..count], &mut self.direction[..count], &mut self.spare[..count]);
-            let (acceleration, inertial) = (&mut acceleration[..count], &mut inertial[..count]);
-            // From rest, one step takes a lane with no constraint to exactly what a plain solve gives.
-            let mut constrained = if S::LANES > 1 { S::Mask::NONE } else { S::Mask::ALL };
-            if S::LANES > 1 {
-                problem
-                    .rows
-                    .iter()
-                    .for_each(|row| constrained = constrained | row.stiffness.greater(S::ZERO));
-                acceleration.iter_mut().for_each(|value| *value = value.only(constrained));
+            if S::LANES > 1 && cones {
+                // From rest, one step takes a lane with no constraint to exactly what a plain solve gives.
+                let mut constrained = S::Mask::NONE;
+                for row in problem.rows.iter() {
+                    constrained = constrained | row.stiffness.greater(S::ZERO);
+                }
+                for value in acceleration.iter_mut() {
+                    *value = value.only(constrained);
+                }
             }
-            mass.multiply(0..count, problem.mass, acceleration, inertial);
             problem.project(model, acceleration);
+            if let Some(layout) = layout.as_ref().filter(|_| !cones) {
+                guess_pieces(problem.rows);
+                while running.any() && iterations < FULL_STEPS.min(most) {
+                    running = self.vectors.full_step(model, &mut problem, layout, running, acceleration);
+                    iterations += 1;
+                }
+            }
             move_rows(problem.rows, S::ONE);
+        });
+        problem.settle(model);
+        if running.any() && iterations < most {
+            let searched;
+            (running, searched) = self.vectors.search(
+                model,
+                &mut problem,
+                layout.as_ref(),
+                running,
+                most - iterations,
+                acceleration,
+            );
+            iterations += searched;
+        }
+        Outcome { iterations, unfinished: running.any() }
+    }
+}
 
-            let merged = self.merger.merge(mass, problem.blocks, problem.dofs);
-            let newton = merged.is_some() || !model.links(features::ISLANDS);
-            let pattern = merged.unwrap_or(mass);
-            let hessian = &mut self.hessian[..pattern.columns.len()];
-            if !newton {
-                hessian.copy_from_slice(problem.mass);
-                mass.factor(0..count, hessian);
-            }
-            let (mut running, mut outcome, mut last_descent) = (S::Mask::ALL, Outcome::default(), S::ZERO);
-            while running.any() && outcome.iterations < model.settings.iterations.max(1) {
-                for dof in 0..count {
-                    pull[dof] = problem.force[dof] - inertial[dof];
-                }
-                if newton {
-                    copy_mass(&mass, problem.mass, &pattern, hessian);
-                    problem.linearise(model, pull, Some((pattern, hessian)));
-                    factor_hessian(&pattern, hessian, spare);
-                } else {
-                    problem.linearise(model, pull, None);
-                }
-                direction.copy_from_slice(pull);
-                pattern.solve(0..count, hessian, direction);
-                if !newton {
-                    last_descent = conjugate(pull, direction, self.history, last_descent);
-                }
-
-                problem.project(model, direction);
-                mass.multiply(0..count, problem.mass, direction, spare);
-                let cones = if model.uses(features::ELLIPTIC) { problem.blocks } else { &[] };
-                let line = Line {
-                    rows: problem.rows,
-                    cones,
-                    descent: long_dot(pull, direction),
-                    inertia: long_dot(direction, spare),
-                };
-                let (length, exact) = line.minimise(running, newton);
-                let (length, descent) = (length.only(running), line.descent);
-                for dof in 0..count {
-                    acceleration[dof] += length * direction[dof];
-                    inertial[dof] += length * spare[dof];
-                }
-                move_rows(problem.rows, length);
-                running = running & !exact;
-                if running.any() {
-                    let gain = descent * if newton { length.larger(S::ONE) } else { length };
-                    running = running
-                        & (gain * S::HALF).greater(least_gain(model, &problem, acceleration, inertial));
-                }
-                outcome.iterations += 1;
-            }
-            for block in problem.blocks {
-                let rows = &mut problem.rows[block.row as usize..];
-                by_dimension!(model, block.dimension, D => _ = settle::<S, D>(block.law, model.links(features::ELLIPTIC), rows));
-            }
-            for (value, &force) in inertial.iter_mut().zip(problem.force).filter(|_| S::LANES > 1) {
-                *value = S::select(constrained, *value, force);
-            }
-            Outcome { unfinished: running.any(), ..outcome }
-        })
+/// A stiff row's residual is small against what one step adds to it, so its sign at the warm start says little.
+/// A row is taken to push if it does so there, or if it did before the last step moved it.
+#[inline(always)]
+fn guess_pieces<S: Real>(rows: &mut [Row<S>]) {
+    for row in rows {
+        let now = row.residual + row.slope;
+        row.assume(now.smaller(now - row.weight * row.slope - row.force));
     }
 }
 
@@ -272,60 +126,159 @@ fn move_rows<S: Real>(rows: &mut [Row<S>], length: S) {
     }
 }
 
-/// Starts the Hessian as the mass matrix.
-#[inline(always)]
-fn copy_mass<S: Real>(from: &Pattern<'_>, mass: &[S], to: &Pattern<'_>, hessian: &mut [S]) {
-    if mass.len() == hessian.len() {
-        return hessian.copy_from_slice(mass);
-    }
-    hessian.fill(S::ZERO);
-    for dof in 0..from.starts.len() - 1 {
-        let row = &mut hessian[to.row(dof)];
-        for (&column, &entry) in from.chain(dof).iter().zip(&mass[from.row(dof)]) {
-            row[to.depth(column as usize)] = entry;
+impl<S: Real> Vectors<'_, S> {
+    /// Replaces the direction by the Hessian's inverse times it.
+    #[inline(always)]
+    fn solve_hessian(&mut self, layout: &Layout<'_>) {
+        for (floor, &row_end) in self.spare.iter_mut().zip(&layout.pattern.starts[1..]) {
+            *floor = self.hessian[row_end as usize - 1] * S::EPSILON;
         }
+        layout.pattern.factor_and_solve(0..layout.depths.len(), self.hessian, self.spare, self.direction);
     }
-}
 
-fn factor_hessian<S: Real>(pattern: &Pattern<'_>, hessian: &mut [S], floors: &mut [S]) {
-    stage!(S, {
-        for (dof, floor) in floors.iter_mut().enumerate() {
-            *floor = hessian[pattern.diagonal(dof)] * S::EPSILON;
+    /// Goes to the minimum of the piece that the rows have assumed, and gives the lanes where that lies on
+    /// another. The rows' residuals stay those of `a = 0`, and their slopes become `J a`.
+    #[inline(always)]
+    fn full_step<const F: u32>(
+        &mut self,
+        model: &Model<'_, S, F>,
+        problem: &mut Problem<'_, S>,
+        layout: &Layout<'_>,
+        running: S::Mask,
+        acceleration: &mut [S],
+    ) -> S::Mask {
+        self.direction[..problem.force.len()].copy_from_slice(problem.force);
+        problem.linearise(
+            model,
+            self.direction,
+            Some((layout, &mut self.hessian[..layout.pattern.columns.len()])),
+        );
+        self.solve_hessian(layout);
+        for (value, &found) in acceleration.iter_mut().zip(&*self.direction) {
+            *value = S::select(running, found, *value);
         }
-        pattern.factor_above(0..floors.len(), hessian, |dof| floors[dof]);
-    });
+        problem.project(model, acceleration);
+        let mut switched = S::Mask::NONE;
+        for row in problem.rows.iter_mut() {
+            let (residual, noise) =
+                (row.residual + row.slope, S::of(16.0) * S::EPSILON * row.stiffness * row.residual.abs());
+            switched = switched | (row.law(residual).0 - row.predicted(row.slope)).abs().greater(noise);
+            row.assume(residual);
+        }
+        running & switched
+    }
+
+    /// Up to `most` steps with a line search. Gives the lanes that want more, and the steps taken.
+    #[inline(never)]
+    fn search<const F: u32>(
+        &mut self,
+        model: &Model<'_, S, F>,
+        problem: &mut Problem<'_, S>,
+        layout: Option<&Layout<'_>>,
+        mut running: S::Mask,
+        most: u32,
+        acceleration: &mut [S],
+    ) -> (S::Mask, u32) {
+        stage!(S, {
+            let (count, mass, mut iterations, mut last_size) =
+                (acceleration.len(), problem.pattern, 0, S::ZERO);
+            mass.multiply(0..count, problem.mass, acceleration, self.excess);
+            for (excess, &force) in self.excess.iter_mut().zip(problem.force) {
+                *excess = force - *excess;
+            }
+            while running.any() && iterations < most {
+                self.pull[..count].copy_from_slice(&self.excess[..count]);
+                let hessian =
+                    layout.map(|layout| (layout, &mut self.hessian[..layout.pattern.columns.len()]));
+                problem.linearise(model, self.pull, hessian);
+                self.direction[..count].copy_from_slice(&self.pull[..count]);
+                if let Some(layout) = layout {
+                    self.solve_hessian(layout);
+                } else if model.links(features::ISLANDS) {
+                    last_size = self.conjugate(problem, iterations == 0, last_size);
+                }
+
+                let (pull, direction, spare) =
+                    (&self.pull[..count], &self.direction[..count], &mut self.spare[..count]);
+                problem.project(model, direction);
+                mass.multiply(0..count, problem.mass, direction, spare);
+                let cones = if model.uses(features::ELLIPTIC) { problem.blocks } else { &[] };
+                let line = Line {
+                    rows: problem.rows,
+                    cones,
+                    descent: long_dot(pull, direction),
+                    inertia: long_dot(direction, spare),
+                };
+                let (length, exact) = line.minimise(running, layout.is_some());
+                let (length, descent) = (length.only(running), line.descent);
+                for dof in 0..count {
+                    acceleration[dof] += length * direction[dof];
+                    self.excess[dof] -= length * spare[dof];
+                }
+                move_rows(problem.rows, length);
+                problem.settle(model);
+                running = running & !exact;
+                if running.any() {
+                    let gain = descent * if layout.is_some() { length.larger(S::ONE) } else { length };
+                    running =
+                        running & (gain * S::HALF).greater(self.least_gain(model, problem, acceleration));
+                }
+                iterations += 1;
+            }
+            (running, iterations)
+        })
+    }
+
+    /// Turns the pull into Polak and Ribière's direction, preconditioned by the mass matrix, and gives the
+    /// pull's squared size.
+    fn conjugate(&mut self, problem: &Problem<'_, S>, first: bool, last_size: S) -> S {
+        let count = problem.force.len();
+        let (pull, direction, factor) =
+            (&self.pull[..count], &mut self.direction[..count], &mut self.hessian[..problem.mass.len()]);
+        if first {
+            factor.copy_from_slice(problem.mass);
+            problem.pattern.factor_and_solve(0..count, factor, &[], direction);
+            self.history[..count].fill([S::ZERO; 2]);
+        } else {
+            problem.pattern.solve(0..count, factor, direction);
+        }
+        let overlap =
+            pull.iter().zip(&*self.history).fold(S::ZERO, |sum, (&pull, last)| sum + pull * last[0]);
+        let size = long_dot(pull, direction);
+        let share = ((size - overlap) / last_size).larger(S::ZERO).only(last_size.greater(S::TINY));
+        for (value, last) in direction.iter_mut().zip(self.history.iter_mut()) {
+            *last = [*value, *value + share * last[1]];
+            *value = last[1];
+        }
+        size
+    }
+
+    /// The fall in cost that is not worth another iteration: the tolerance, scaled as MuJoCo scales it, or what
+    /// rounding would swallow.
+    #[inline(always)]
+    fn least_gain<const F: u32>(
+        &self,
+        model: &Model<'_, S, F>,
+        problem: &Problem<'_, S>,
+        acceleration: &[S],
+    ) -> S {
+        let (mut trace, mut cost) = (S::ZERO, S::ZERO);
+        for (dof, &value) in acceleration.iter().enumerate() {
+            trace += problem.mass[problem.pattern.diagonal(dof)];
+            cost += value * (problem.force[dof] - self.excess[dof]);
+        }
+        for row in problem.rows.iter() {
+            cost += (row.force * row.residual).abs();
+        }
+        (model.options.tolerance * trace).larger(cost * S::EPSILON * S::EPSILON.sqrt())
+    }
 }
 
-/// Turns a preconditioned pull into Polak and Ribière's direction, and gives the pull's squared size.
-fn conjugate<S: Real>(pull: &[S], direction: &mut [S], history: &mut [[S; 2]], last_size: S) -> S {
-    let (size, first) = (long_dot(pull, direction), last_size.at_most(S::TINY).all());
-    let mut share = S::ZERO;
-    if !first {
-        let overlap = pull.iter().zip(&*history).fold(S::ZERO, |sum, (&pull, last)| sum + pull * last[0]);
-        share = ((size - overlap) / last_size).larger(S::ZERO);
-    }
-    for (value, last) in direction.iter_mut().zip(history) {
-        *last = [*value, if first { *value } else { *value + share * last[1] }];
-        *value = last[1];
-    }
-    size
-}
-
-/// The fall in cost that is not worth another iteration: the tolerance, scaled as MuJoCo scales it, or what
-/// rounding would swallow.
 #[inline(always)]
-fn least_gain<S: Real, const F: u32>(
-    model: &Model<'_, S, F>,
-    problem: &Problem<'_, S>,
-    acceleration: &[S],
-    inertial: &[S],
-) -> S {
-    let (mut trace, mut cost) = (S::ZERO, long_dot(acceleration, inertial));
-    for dof in 0..acceleration.len() {
-        trace += problem.mass[problem.pattern.diagonal(dof)];
+fn long_dot<S: Real>(a: &[S], b: &[S]) -> S {
+    let mut sum = S::ZERO;
+    for (&a, &b) in a.iter().zip(b) {
+        sum += a * b;
     }
-    for row in problem.rows.iter() {
-        cost += (row.force * row.residual).abs();
-    }
-    (model.options.tolerance * trace).larger(cost * S::EPSILON * S::EPSILON.sqrt())
+    sum
 }

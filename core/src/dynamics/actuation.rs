@@ -20,6 +20,17 @@ pub(crate) struct Output<S> {
     pub(crate) damping: S,
 }
 
+impl<S: Real> Output<S> {
+    #[inline(always)]
+    fn new(actuator: &Actuator<S>, input: S, length: S, velocity: S) -> Self {
+        let (gain, bias) = (&actuator.gain, &actuator.bias);
+        let damping = -(gain[2] * input + bias[2]);
+        let wanted = (gain[0] + gain[1] * length) * input + (bias[0] + bias[1] * length) - damping * velocity;
+        let force = wanted.clip(actuator.force_range[0], actuator.force_range[1]);
+        Self { length, velocity, force, damping: damping.only(force.equals(wanted)) }
+    }
+}
+
 pub(crate) struct Actuation<'a, S> {
     pub(crate) outputs: &'a mut [Output<S>],
     /// The rate of each activation.
@@ -73,9 +84,8 @@ pub(crate) fn transmit<'m, S: Real, const F: u32>(
             (&chain[chain.len() - count..], length)
         }
         _ => {
-            let joint = &model.joints[target];
             moment[0] = gear[0];
-            (core::slice::from_ref(&joint.dof), gear[0] * qpos[joint.qpos as usize])
+            (core::slice::from_ref(&gearing.dof), gear[0] * qpos[gearing.qpos as usize])
         }
     }
 }
@@ -118,29 +128,50 @@ impl<'a, S: Real> Actuation<'a, S> {
                         level
                     };
                 }
-                let (dofs, length) = transmit(model, index, dynamics, tendons, qpos, self.moment);
-                let velocity = gather(dofs, self.moment, qvel);
-                if model.links(features::WRENCH_ACTUATORS) && gearing.kind == Drivetrain::Rotor {
-                    add_rotor_drag(
-                        model,
-                        dynamics,
-                        gearing.target,
-                        Vec3::from(actuator.drag) * input.abs(),
-                        self.force,
-                    );
-                    input *= input.abs();
-                } else if model.links(features::WRENCH_ACTUATORS) && gearing.wraps {
-                    input = length
-                        + nearest_turn(input - length, S::of(TAU) * Vec3::read(&actuator.gear).length());
+                if gearing.kind == Drivetrain::Axis
+                    || !model.links(features::TENDONS | features::WRENCH_ACTUATORS)
+                {
+                    let (gear, dof) = (actuator.gear[0], gearing.dof as usize);
+                    let output =
+                        Output::new(actuator, input, gear * qpos[gearing.qpos as usize], gear * qvel[dof]);
+                    self.force[dof] += gear * output.force;
+                    self.outputs[index] = output;
+                } else {
+                    self.add_transmitted(model, index, input, dynamics, tendons, [qpos, qvel]);
                 }
-                let (gain, bias) = (&actuator.gain, &actuator.bias);
-                let wanted = (gain[0] + gain[1] * length + gain[2] * velocity) * input
-                    + (bias[0] + bias[1] * length + bias[2] * velocity);
-                let force = wanted.clip(actuator.force_range[0], actuator.force_range[1]);
-                let damping = (-(gain[2] * input + bias[2])).only(force.equals(wanted));
-                self.outputs[index] = Output { length, velocity, force, damping };
-                scatter(dofs, self.moment, force, self.force);
             }
+        });
+    }
+
+    /// Adds the force of an actuator that has more than one degree of freedom.
+    #[inline(never)]
+    fn add_transmitted<const F: u32>(
+        &mut self,
+        model: &Model<'_, S, F>,
+        index: usize,
+        mut input: S,
+        dynamics: &Dynamics<'_, S>,
+        tendons: &Tendons<'_, S>,
+        [qpos, qvel]: [&[S]; 2],
+    ) {
+        stage!(S, {
+            let (gearing, actuator) = (&model.gearings[index], &model.actuators[index]);
+            let (dofs, length) = transmit(model, index, dynamics, tendons, qpos, self.moment);
+            if model.links(features::WRENCH_ACTUATORS) && gearing.kind == Drivetrain::Rotor {
+                add_rotor_drag(
+                    model,
+                    dynamics,
+                    gearing.target,
+                    Vec3::from(actuator.drag) * input.abs(),
+                    self.force,
+                );
+                input *= input.abs();
+            } else if model.links(features::WRENCH_ACTUATORS) && gearing.wraps {
+                input =
+                    length + nearest_turn(input - length, S::of(TAU) * Vec3::read(&actuator.gear).length());
+            }
+            self.outputs[index] = Output::new(actuator, input, length, gather(dofs, self.moment, qvel));
+            scatter(dofs, self.moment, self.outputs[index].force, self.force);
         });
     }
 
@@ -176,6 +207,7 @@ fn nearest_turn<S: Real>(angle: S, period: S) -> S {
     angle - (angle / period.larger(S::TINY)).rounded() * period
 }
 
+#[inline(always)]
 fn add_rotor_drag<S: Real, const F: u32>(
     model: &Model<'_, S, F>,
     dynamics: &Dynamics<'_, S>,

@@ -128,10 +128,10 @@ impl<S: Real> Dynamics<'_, S> {
         self.factor[entries.clone()].copy_from_slice(&self.mass[entries]);
     }
 
-    /// Factors a tree's rows of the mass matrix.
-    pub(crate) fn factor_tree<const F: u32>(&mut self, model: &Model<'_, S, F>, tree: usize) {
+    /// Factors a tree's rows of the mass matrix, and replaces its part of `force` by the acceleration that it gives.
+    pub(crate) fn solve_tree<const F: u32>(&mut self, model: &Model<'_, S, F>, tree: usize, force: &mut [S]) {
         self.copy_mass(model, tree);
-        model.pattern().factor(model.trees[tree].dofs.range(), self.factor);
+        model.pattern().factor_and_solve(model.trees[tree].dofs.range(), self.factor, &[], force);
     }
 
     /// The entries of the latest mass matrix on and below its diagonal that can be other than zero, as row,

@@ -1,11 +1,12 @@
 //! The pieces of the integrators: moving positions on their manifold, and damping taken implicitly.
 //!
-//! With `D` the rate at which smooth forces fall with velocity, an implicit step changes the velocity by
-//! `h (M + hD)⁻¹ M a`, where `a` is the acceleration that the constraint solver found with `M` alone.
+//! With `D` the rate at which smooth forces fall with velocity, an implicit step takes the acceleration
+//! `(M + hD)⁻¹ M a`, where `a` is what the constraint solver found with `M` alone. That is `a − (M + hD)⁻¹ hD a`,
+//! which needs no product with `M`. So each source of damping adds to the matrix, and to the `drag` `hD a`.
 
 use super::actuation::next_activation;
 use super::passive::drags;
-use super::{Actuation, Dynamics, Tendons, transmit};
+use super::{Actuation, Dynamics, Tendons, gather, scatter, transmit};
 use crate::math::{Force, Mask, Quat, Real, Vec3, solve_dense};
 use crate::model::links::{Drivetrain, Joint};
 use crate::model::{Activation, JointKind, Model, features};
@@ -93,32 +94,63 @@ pub(crate) fn correct_rates<S: Real>(joints: &[Joint], offsets: &[S], time: S, r
 }
 
 impl<S: Real> Dynamics<'_, S> {
-    /// Writes a tree's `M + hD` to the factor's place, with the damping of joints, and gives the lanes that
-    /// have any.
-    pub(crate) fn damp_joints<const F: u32>(&mut self, model: &Model<'_, S, F>, tree: usize) -> S::Mask {
-        stage!(S, {
-            self.copy_mass(model, tree);
-            let mut damped = S::Mask::NONE;
-            for dof in model.trees[tree].dofs.range().filter(|_| model.settings.flags.damper) {
-                let damping = model.dofs[dof].damping;
-                self.factor[model.pattern().diagonal(dof)] += model.options.timestep * damping;
-                damped = damped | !damping.equals(S::ZERO);
-            }
-            damped
-        })
+    /// Starts a tree's `M + hD` in the factor's place, and its drag, with the damping of joints. Tells whether
+    /// there is any.
+    #[inline(always)]
+    pub(crate) fn damp_joints<const F: u32>(
+        &mut self,
+        model: &Model<'_, S, F>,
+        tree: usize,
+        qacc: &[S],
+        drag: &mut [S],
+    ) -> bool {
+        self.copy_mass(model, tree);
+        let (dofs, mut damped) = (model.trees[tree].dofs.range(), S::Mask::NONE);
+        let step = if model.settings.flags.damper { model.options.timestep } else { S::ZERO };
+        let given = model.dofs[dofs.clone()]
+            .iter()
+            .zip(&qacc[dofs.clone()])
+            .zip(&model.row_starts[1..][dofs.clone()]);
+        for (drag, ((dof, &acceleration), &row_end)) in drag[dofs].iter_mut().zip(given) {
+            let damping = step * dof.damping;
+            self.factor[row_end as usize - 1] += damping;
+            (*drag, damped) = (damping * acceleration, damped | !damping.equals(S::ZERO));
+        }
+        damped.any()
+    }
+
+    /// Adds a damper along a sparse row that lies on one chain. `damping` includes the time step.
+    #[inline(always)]
+    fn damp_row<const F: u32>(
+        &mut self,
+        model: &Model<'_, S, F>,
+        (dofs, row): (&[u32], &[S]),
+        damping: S,
+        qacc: &[S],
+        drag: &mut [S],
+    ) {
+        model.pattern().add_outer(self.factor, dofs, row, damping);
+        scatter(dofs, row, damping * gather(dofs, row, qacc), drag);
     }
 
     /// Adds the damping of a fluid to a tree's `M + hD`.
-    pub(crate) fn damp_fluid<const F: u32>(&mut self, model: &Model<'_, S, F>, tree: usize, row: &mut [S]) {
+    pub(crate) fn damp_fluid<const F: u32>(
+        &mut self,
+        model: &Model<'_, S, F>,
+        tree: usize,
+        row: &mut [S],
+        qacc: &[S],
+        drag: &mut [S],
+    ) {
         stage!(S, {
             for body in model.trees[tree].bodies.range() {
                 let chain = model.chain(body as u32);
-                for drag in &drags(model, self, body) {
+                for flow in &drags(model, self, body) {
                     for (slot, &dof) in row.iter_mut().zip(chain) {
-                        *slot = self.axes[dof as usize].dot(&drag.direction);
+                        *slot = self.axes[dof as usize].dot(&flow.direction);
                     }
-                    let damping = drag.viscous + S::TWO * drag.quadratic;
-                    model.pattern().add_outer(self.factor, chain, row, model.options.timestep * damping);
+                    let damping = model.options.timestep * (flow.viscous + S::TWO * flow.quadratic);
+                    self.damp_row(model, (chain, row), damping, qacc, drag);
                 }
             }
         });
@@ -131,35 +163,46 @@ impl<S: Real> Dynamics<'_, S> {
         model: &Model<'_, S, F>,
         tendons: &Tendons<'_, S>,
         actuation: &mut Actuation<'_, S>,
-        qpos: &[S],
+        [qpos, qacc]: [&[S]; 2],
+        drag: &mut [S],
     ) {
         stage!(S, {
             let (pattern, step, flags) = (model.pattern(), model.options.timestep, &model.settings.flags);
             if model.links(features::TENDONS) && flags.damper {
                 for (index, _) in model.tendon_paths.iter().enumerate().filter(|(_, path)| !path.branches) {
-                    let (dofs, row) = tendons.row(model, index);
-                    pattern.add_outer(self.factor, dofs, row, step * model.tendons[index].damping);
+                    let damping = step * model.tendons[index].damping;
+                    if !damping.equals(S::ZERO).all() {
+                        self.damp_row(model, tendons.row(model, index), damping, qacc, drag);
+                    }
                 }
             }
             for (index, gearing) in model.gearings.iter().enumerate().filter(|_| flags.actuation) {
                 let (damping, target) = (step * actuation.outputs[index].damping, gearing.target as usize);
                 if gearing.kind == Drivetrain::Axis {
-                    let diagonal = pattern.diagonal(model.joints[target].dof as usize);
-                    self.factor[diagonal] += damping * model.actuators[index].gear[0].squared();
+                    let (dof, damping) =
+                        (gearing.dof as usize, damping * model.actuators[index].gear[0].squared());
+                    self.factor[pattern.diagonal(dof)] += damping;
+                    drag[dof] += damping * qacc[dof];
                 } else if model.links(features::TENDONS | features::WRENCH_ACTUATORS)
                     && !damping.equals(S::ZERO).all()
                     && !(gearing.kind == Drivetrain::Tendon && model.tendon_paths[target].branches)
                 {
                     let (dofs, _) = transmit(model, index, self, tendons, qpos, actuation.moment);
-                    pattern.add_outer(self.factor, dofs, actuation.moment, damping);
+                    self.damp_row(model, (dofs, actuation.moment), damping, qacc, drag);
                 }
             }
         });
     }
 
-    /// Solves `(M + hD) x = force` for a lone free body, with the derivative of its gyroscopic force in `D`.
+    /// Solves `(M + hD) x = drag` for a lone free body, with the derivative of its gyroscopic force in `D`.
     /// Without that, a tumbling body gains energy.
-    pub(crate) fn solve_lone<const F: u32>(&self, model: &Model<'_, S, F>, tree: usize, force: &mut [S]) {
+    pub(crate) fn solve_lone<const F: u32>(
+        &self,
+        model: &Model<'_, S, F>,
+        tree: usize,
+        qacc: &[S],
+        drag: &mut [S],
+    ) {
         stage!(S, {
             let (root, first) =
                 (model.trees[tree].bodies.start as usize, model.trees[tree].dofs.start as usize);
@@ -176,11 +219,13 @@ impl<S: Real> Dynamics<'_, S> {
                 let torque = change.cross(momentum) + spin.cross(inertia.tensor() * change);
                 let pull = change.cross(swing) + spin.cross(change.cross(inertia.moment()));
                 let derivative = Force::new(torque, pull) * model.options.timestep;
-                for (row, axis) in matrix.iter_mut().zip(axes) {
-                    row[column] += axis.dot(&derivative);
+                for ((row, drag), axis) in matrix.iter_mut().zip(&mut drag[first..]).zip(axes) {
+                    let entry = axis.dot(&derivative);
+                    row[column] += entry;
+                    *drag += entry * qacc[first + column];
                 }
             }
-            if let Some(x) = force[first..].first_chunk_mut() {
+            if let Some(x) = drag[first..].first_chunk_mut() {
                 solve_dense(&mut matrix, x);
             }
         });

@@ -16,6 +16,6 @@ mod vector;
 pub use lanes::{Dispatch, Inline, LaneMask, Lanes};
 pub use real::{Mask, Plain, Real, Scalar};
 pub use rotation::{Frame, Mat3, Pose, Quat};
-pub(crate) use sparse::{Pattern, solve_dense};
+pub(crate) use sparse::{Pattern, keep_scalar, solve_dense};
 pub use spatial::{Force, Inertia, Motion, Sym3};
 pub use vector::Vec3;

@@ -48,50 +48,144 @@ impl<'a> Pattern<'a> {
         self.diagonal(column) - self.starts[column] as usize
     }
 
-    /// Replaces whole trees of a matrix by L, with the inverse of D on the diagonal.
-    ///
-    /// Rounding can cancel a pivot of a very stiff matrix, so none is taken below `floor` of its row.
+    /// Whether the parent of `row` is the row before it.
     #[inline(always)]
-    pub(crate) fn factor_above<S: Real>(
+    fn follows(&self, row: usize) -> bool {
+        matches!(self.chain(row), [.., parent, own] if parent + 1 == *own)
+    }
+
+    /// Replaces whole trees of a positive definite matrix by L, with the inverse of D on the diagonal, and `x`
+    /// by the matrix's inverse times `x`.
+    ///
+    /// Rounding can cancel a pivot of a very stiff matrix, so none is taken below its entry of `floors`, if any.
+    ///
+    /// Rows are short, so loops would spend more on their ends than on arithmetic. Up to three rows of a chain
+    /// are therefore taken at once. Each entry still gets the same operations in the same order.
+    #[inline(never)]
+    pub(crate) fn factor_and_solve<S: Real>(
         &self,
         rows: Range<usize>,
         values: &mut [S],
-        floor: impl Fn(usize) -> S,
+        floors: &[S],
+        x: &mut [S],
     ) {
-        for row in rows.rev() {
-            let entries = self.row(row);
-            let (above, rest) = values.split_at_mut(entries.start);
-            let columns = &self.columns[entries.clone()];
-            let Some((pivot, own)) = rest[..entries.len()].split_last_mut() else { continue };
-            let inverse = S::ONE / pivot.larger(floor(row));
-            *pivot = inverse;
-            // Two ancestors at a time share the loads of this row.
-            let mut count = own.len();
-            while count >= 2 {
-                let (near, far) = (own[count - 1] * inverse, own[count - 2] * inverse);
-                let (before, near_row) =
-                    above.split_at_mut(self.starts[columns[count - 1] as usize] as usize);
-                let far_row = &mut before[self.starts[columns[count - 2] as usize] as usize..][..count - 1];
-                let near_row = &mut near_row[..count];
-                for place in 0..count - 1 {
-                    near_row[place] -= near * own[place];
-                    far_row[place] -= far * own[place];
-                }
-                near_row[count - 1] -= near * own[count - 1];
-                (own[count - 1], own[count - 2]) = (near, far);
-                count -= 2;
+        stage!(S, {
+            let mut end = rows.end;
+            while end > rows.start {
+                end -= if !self.follows(end - 1) {
+                    self.eliminate::<S, 1>(end - 1, values, floors, x)
+                } else if !self.follows(end - 2) {
+                    self.eliminate::<S, 2>(end - 2, values, floors, x)
+                } else {
+                    self.eliminate::<S, 3>(end - 3, values, floors, x)
+                };
             }
-            if count == 1 {
-                let ratio = own[0] * inverse;
-                above[self.starts[columns[0] as usize] as usize] -= ratio * own[0];
-                own[0] = ratio;
+            let mut first = rows.start;
+            while first < rows.end {
+                first += if first + 2 < rows.end && self.follows(first + 1) && self.follows(first + 2) {
+                    self.substitute_down::<S, 3>(first, values, x)
+                } else {
+                    self.substitute_down::<S, 1>(first, values, x)
+                };
             }
-        }
+        });
     }
 
-    /// Replaces whole trees of a positive definite matrix by their factors.
-    pub(crate) fn factor<S: Real>(&self, rows: Range<usize>, values: &mut [S]) {
-        stage!(S, self.factor_above(rows, values, |_| S::TINY));
+    /// Eliminates a chain of `N` rows from their ancestors' rows and from `x`, and gives `N`.
+    #[inline(always)]
+    #[allow(clippy::needless_range_loop)]
+    fn eliminate<S: Real, const N: usize>(
+        &self,
+        first: usize,
+        values: &mut [S],
+        floors: &[S],
+        x: &mut [S],
+    ) -> usize {
+        let ancestors = &self.columns[self.starts[first] as usize..self.diagonal(first)];
+        let (count, (above, mut rest)) = (ancestors.len(), values.split_at_mut(self.starts[first] as usize));
+        // Each row is its entries for the shared ancestors, and then those within the chain.
+        let mut rows: [(&mut [S], &mut [S]); N] = core::array::from_fn(|row| {
+            let (own, after) = core::mem::take(&mut rest).split_at_mut(count + row + 1);
+            rest = after;
+            own.split_at_mut(count)
+        });
+        let (mut inverses, mut ratios, mut loads) = ([S::ZERO; N], [[S::ZERO; N]; N], [S::ZERO; N]);
+        loads.copy_from_slice(&x[first..first + N]);
+        for row in (0..N).rev() {
+            inverses[row] =
+                S::ONE / rows[row].1[row].larger(floors.get(first + row).copied().unwrap_or(S::TINY));
+            rows[row].1[row] = inverses[row];
+            for near in (0..row).rev() {
+                ratios[row][near] = rows[row].1[near] * inverses[row];
+                for far in 0..near + 1 {
+                    rows[near].1[far] -= ratios[row][near] * rows[row].1[far];
+                }
+                rows[row].1[near] = ratios[row][near];
+                loads[near] -= ratios[row][near] * loads[row];
+            }
+        }
+        x[first..first + N].copy_from_slice(&loads);
+        for place in 0..count {
+            let mut column = [S::ZERO; N];
+            for row in (0..N).rev() {
+                column[row] = rows[row].0[place];
+                for later in (row + 1..N).rev() {
+                    column[row] -= ratios[later][row] * column[later];
+                }
+                rows[row].0[place] = column[row];
+            }
+        }
+        for (place, &ancestor) in ancestors.iter().enumerate().rev() {
+            let (target, diagonal) =
+                above[self.starts[ancestor as usize] as usize..][..place + 1].split_at_mut(place);
+            let (mut scales, load) = ([S::ZERO; N], &mut x[ancestor as usize]);
+            for row in (0..N).rev() {
+                let entry = rows[row].0[place];
+                scales[row] = entry * inverses[row];
+                rows[row].0[place] = scales[row];
+                diagonal[0] -= scales[row] * entry;
+                *load -= scales[row] * loads[row];
+            }
+            for (column, entry) in target.iter_mut().enumerate() {
+                let mut value = *entry;
+                for row in (0..N).rev() {
+                    value -= scales[row] * rows[row].0[column];
+                }
+                *entry = value;
+                keep_scalar();
+            }
+        }
+        N
+    }
+
+    /// Applies `L⁻¹ D⁻¹` to a chain of `N` rows of `x` whose ancestors are done, and gives `N`.
+    #[inline(always)]
+    #[allow(clippy::needless_range_loop)]
+    fn substitute_down<S: Real, const N: usize>(&self, first: usize, factor: &[S], x: &mut [S]) -> usize {
+        let ancestors = &self.columns[self.starts[first] as usize..self.diagonal(first)];
+        let (count, mut rest) = (ancestors.len(), &factor[self.starts[first] as usize..]);
+        let rows: [(&[S], &[S]); N] = core::array::from_fn(|row| {
+            let own;
+            (own, rest) = rest.split_at(count + row + 1);
+            own.split_at(count)
+        });
+        let mut values = [S::ZERO; N];
+        for row in 0..N {
+            values[row] = x[first + row] * rows[row].1[row];
+        }
+        for (place, &ancestor) in ancestors.iter().enumerate() {
+            let known = x[ancestor as usize];
+            for row in 0..N {
+                values[row] -= rows[row].0[place] * known;
+            }
+        }
+        for row in 0..N {
+            for earlier in 0..row {
+                values[row] -= rows[row].1[earlier] * values[earlier];
+            }
+        }
+        x[first..first + N].copy_from_slice(&values);
+        N
     }
 
     /// Replaces `x` by `L⁻ᵀ x`.
@@ -105,18 +199,11 @@ impl<'a> Pattern<'a> {
         }
     }
 
-    /// Replaces `x` by the matrix's inverse times `x`.
+    /// Replaces `x` by the inverse of a matrix that is already factored, times `x`.
     pub(crate) fn solve<S: Real>(&self, rows: Range<usize>, factor: &[S], x: &mut [S]) {
         stage!(S, {
             self.substitute_up(rows.clone(), factor, x);
-            for row in rows {
-                let entries = self.starts[row] as usize..self.diagonal(row);
-                let mut value = x[row] * factor[entries.end];
-                for (&column, &entry) in self.columns[entries.clone()].iter().zip(&factor[entries]) {
-                    value -= entry * x[column as usize];
-                }
-                x[row] = value;
-            }
+            rows.for_each(|row| _ = self.substitute_down::<S, 1>(row, factor, x));
         });
     }
 
@@ -154,6 +241,13 @@ impl<'a> Pattern<'a> {
             }
         }
     }
+}
+
+/// Keeps the compiler from vectorising the loop that calls it. The checks and the tail that it would add cost
+/// more than the few iterations of a sparse row.
+#[inline(always)]
+pub(crate) fn keep_scalar() {
+    core::sync::atomic::compiler_fence(core::sync::atomic::Ordering::Release);
 }
 
 /// Solves a small unsymmetric system whose diagonal dominates, in place.

@@ -218,7 +218,12 @@ impl<S: Scalar, const F: u32> Model<'_, S, F> {
         self.bounded_dofs.iter().all(|&dof| (dof as usize) < self.dofs.len())
             && self.gearings.iter().all(|gearing| {
                 let reaches = match gearing.kind {
-                    Drivetrain::Axis => self.is_axis(gearing.target),
+                    Drivetrain::Axis => {
+                        self.is_axis(gearing.target) && {
+                            let joint = &self.joints[gearing.target as usize];
+                            (joint.qpos, joint.dof) == (gearing.qpos, gearing.dof)
+                        }
+                    }
                     Drivetrain::Ball => {
                         wrench && self.joint_is(gearing.target, |kind| kind == JointKind::Ball)
                     }

@@ -114,8 +114,11 @@ impl<'a, S: Real> Dynamics<'a, S> {
     pub fn solve_mass<const F: u32>(&mut self, model: &Model<'_, S, F>, forces: &mut [S]) {
         assert!(forces.len().is_multiple_of(model.nv()), "the forces have the wrong length");
         self.update_mass(model);
-        (0..model.trees.len()).for_each(|tree| self.factor_tree(model, tree));
-        for force in forces.chunks_exact_mut(model.nv().max(1)) {
+        let mut runs = forces.chunks_exact_mut(model.nv().max(1));
+        if let Some(first) = runs.next() {
+            (0..model.trees.len()).for_each(|tree| self.solve_tree(model, tree, first));
+        }
+        for force in runs {
             model.pattern().solve(0..model.nv(), self.factor, force);
         }
     }

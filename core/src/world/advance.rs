@@ -47,49 +47,49 @@ impl<S: Real> World<'_, S> {
     pub(super) fn plan_euler<const F: u32>(&mut self, model: &Model<'_, S, F>) {
         let Self { state, dynamics, tendons, actuation, forces, sleep, increment, .. } = self;
         let (pattern, flags, step) = (model.pattern(), &model.settings.flags, model.options.timestep);
-        let (fast, result) =
-            (model.settings.integrator == Integrator::ImplicitFast, &mut *increment.acceleration);
+        let (fast, qacc, drag) = (
+            model.settings.integrator == Integrator::ImplicitFast,
+            &*forces.acceleration,
+            &mut *increment.acceleration,
+        );
         stage!(S, {
             for tree in sleep.yielding(model) {
                 let dofs = model.trees[tree].dofs.range();
-                result[dofs.clone()].copy_from_slice(&forces.inertial[dofs.clone()]);
-                let damped = if fast || flags.euler_damping {
-                    dynamics.damp_joints(model, tree)
-                } else {
-                    S::Mask::NONE
-                };
                 if !fast {
-                    if damped.any() {
-                        pattern.factor(dofs.clone(), dynamics.factor);
-                        pattern.solve(dofs.clone(), dynamics.factor, result);
+                    if flags.euler_damping && dynamics.damp_joints(model, tree, qacc, drag) {
+                        pattern.factor_and_solve(dofs, dynamics.factor, &[], drag);
+                    } else {
+                        drag[dofs].fill(S::ZERO);
                     }
-                    dofs.for_each(|dof| {
-                        result[dof] = S::select(damped, result[dof], forces.acceleration[dof])
-                    });
                     continue;
                 }
+                dynamics.damp_joints(model, tree, qacc, drag);
                 if model.uses(features::FLUID) && (flags.spring || flags.damper) {
-                    dynamics.damp_fluid(model, tree, actuation.moment);
+                    dynamics.damp_fluid(model, tree, actuation.moment, qacc, drag);
                 }
                 for dof in dofs.filter(|_| model.uses(features::DRIVES)) {
                     // The spring is taken at the position that the new velocity leads to.
                     let [kp, kv] = forces.gains[dof];
-                    dynamics.factor[pattern.diagonal(dof)] += step * (kv + step * kp);
-                    result[dof] -= step * kp * state.qvel[dof];
+                    let damping = step * (kv + step * kp);
+                    dynamics.factor[pattern.diagonal(dof)] += damping;
+                    drag[dof] += damping * qacc[dof] + step * kp * state.qvel[dof];
+                }
+            }
+            if fast {
+                dynamics.damp_transmissions(model, tendons, actuation, [state.qpos, qacc], drag);
+            }
+            for tree in sleep.yielding(model) {
+                let dofs = model.trees[tree].dofs.range();
+                if fast && model.links(features::QUATERNIONS) && model.trees[tree].lone {
+                    dynamics.solve_lone(model, tree, qacc, drag);
+                } else if fast {
+                    pattern.factor_and_solve(dofs.clone(), dynamics.factor, &[], drag);
+                }
+                for (mean, &explicit) in drag[dofs.clone()].iter_mut().zip(&qacc[dofs]) {
+                    *mean = explicit - *mean;
                 }
             }
         });
-        if fast {
-            dynamics.damp_transmissions(model, tendons, actuation, state.qpos);
-            for tree in sleep.yielding(model) {
-                if model.links(features::QUATERNIONS) && model.trees[tree].lone {
-                    dynamics.solve_lone(model, tree, result);
-                } else {
-                    pattern.factor(model.trees[tree].dofs.range(), dynamics.factor);
-                    pattern.solve(model.trees[tree].dofs.range(), dynamics.factor, result);
-                }
-            }
-        }
     }
 
     /// The three later stages of RK4, on a copy of the state.

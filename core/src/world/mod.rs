@@ -30,8 +30,6 @@ pub(crate) struct Forces<'a, S> {
     pub(crate) passive: &'a mut [S],
     /// All but the constraints'.
     pub(crate) smooth: &'a mut [S],
-    /// With the constraints': the mass matrix times the acceleration.
-    pub(crate) inertial: &'a mut [S],
     pub(crate) acceleration: &'a mut [S],
     /// The gains of the drives that are within their ranges.
     pub(crate) gains: &'a mut [[S; 2]],
@@ -103,7 +101,7 @@ impl<'a, S: Real> World<'a, S> {
                 bias: arena.zeroed(dofs),
                 passive: arena.zeroed(dofs),
                 smooth: arena.zeroed(dofs),
-                inertial: arena.zeroed(dofs),
+
                 acceleration: arena.zeroed(dofs),
                 gains: arena.zeroed(if model.uses(features::DRIVES) { dofs } else { 0 }),
             },

@@ -274,10 +274,8 @@ impl<S: Real> World<'_, S> {
         for tree in sleep.yielding(model) {
             let dofs = model.trees[tree].dofs.range();
             if !constrained || apart && islands.is_free(tree as u32) {
-                dynamics.factor_tree(model, tree);
-                forces.inertial[dofs.clone()].copy_from_slice(&forces.smooth[dofs.clone()]);
-                forces.acceleration[dofs.clone()].copy_from_slice(&forces.smooth[dofs.clone()]);
-                model.pattern().solve(dofs, dynamics.factor, forces.acceleration);
+                forces.acceleration[dofs.clone()].copy_from_slice(&forces.smooth[dofs]);
+                dynamics.solve_tree(model, tree, forces.acceleration);
             } else if model.settings.flags.warm_start {
                 forces.acceleration[dofs.clone()].copy_from_slice(&state.warm_start[dofs]);
             } else {
@@ -286,19 +284,18 @@ impl<S: Real> World<'_, S> {
         }
         if constrained && apart {
             for &root in sleep.awake.iter() {
-                let results = [&mut *forces.acceleration, &mut *forces.inertial];
                 report.count(islands.solve(
                     model,
                     root,
                     solver,
                     constraints,
                     [dynamics.mass, forces.smooth],
-                    results,
+                    forces.acceleration,
                 ));
             }
         } else if constrained {
             let problem = Problem::whole(model.pattern(), dynamics.mass, forces.smooth, constraints);
-            report.count(solver.solve(model, problem, forces.acceleration, forces.inertial));
+            report.count(solver.solve(model, problem, forces.acceleration));
         }
         report
     }

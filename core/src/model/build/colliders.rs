@@ -4,11 +4,11 @@ use super::{BuildError, wrong};
 use crate::ShapeKind;
 use crate::collision::{may_collide, pair_feature};
 use crate::math::{Pose, Real, Vec3};
-use crate::model::links::{Candidate, Collider};
+use crate::model::links::{Candidate, Collider, Cull};
 use crate::model::numbers::{ColliderShape, Surface};
 use crate::model::spec::{GeomSpec, Spec};
 use crate::model::tables::{Counts, Draft};
-use crate::model::{BodyId, BroadPhase, GeomId, ItemKind, MAX_CONTACTS, NONE, Span, features, scalars};
+use crate::model::{BodyId, BroadPhase, GeomId, ItemKind, MAX_CONTACTS, Span, features, scalars};
 
 /// Up to so many colliders, testing every pair is faster than sorting.
 const FEW_COLLIDERS: usize = 64;
@@ -109,7 +109,12 @@ pub(super) fn add_all(spec: &Spec<'_>, draft: &mut Draft<'_>) {
     draft.excludes.sort_unstable();
     for (index, pair) in (0..).zip(spec.pairs) {
         let [first, second] = pair.geoms.map(|geom| draft.model().collider_of(geom).unwrap_or(0) as u32);
-        draft.candidates.push(Candidate { colliders: [first.min(second), first.max(second)], pair: index });
+        draft.candidates.push(Candidate {
+            colliders: [first.min(second), first.max(second)],
+            pair: index,
+            cull: Cull::Never,
+            spare: [0; 3],
+        });
         draft.pair_dimensions.push(pair.contact_dimension);
         let softness = pair.softness.packed();
         draft.surfaces.push(Surface {
@@ -125,7 +130,7 @@ pub(super) fn add_all(spec: &Spec<'_>, draft: &mut Draft<'_>) {
             let explicit =
                 draft.candidates[..spec.pairs.len()].iter().any(|pair| pair.colliders == colliders);
             if !explicit && may_collide(&draft.model(), colliders) {
-                draft.candidates.push(Candidate { colliders, pair: NONE });
+                draft.candidates.push(Candidate::filtered(&draft.colliders, colliders));
             }
         }
     }

@@ -83,7 +83,8 @@ fn add_tendon(tendon: &TendonSpec, steps: &[TendonStep], draft: &mut Draft<'_>) 
             draft.trees[tree].never_sleeps = true;
         }
     }
-    let target = Target { index: draft.tendons.len() as u32, kind: TargetKind::Tendon, spare: [0; 3] };
+    let target =
+        Target { index: draft.tendons.len() as u32, qpos: NONE, kind: TargetKind::Tendon, spare: [0; 3] };
     draft.tendon_paths.push(TendonPath {
         steps: Span::new(first_step, draft.steps.len()),
         dofs,
@@ -157,8 +158,15 @@ fn add_actuator(actuator: &ActuatorSpec, draft: &mut Draft<'_>) {
     }
     let stateful = actuator.activation != Activation::None;
     let servo = actuator.gain == [-actuator.bias[1], 0.0, 0.0] && actuator.bias[1] != 0.0;
+    let (qpos, dof) = draft
+        .joints
+        .get(target as usize)
+        .filter(|_| kind == Drivetrain::Axis)
+        .map_or((NONE, NONE), |joint| (joint.qpos, joint.dof));
     draft.gearings.push(Gearing {
         target,
+        qpos,
+        dof,
         slot: if stateful { draft.settings.activations } else { NONE },
         kind,
         activation: actuator.activation,

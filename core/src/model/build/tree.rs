@@ -148,10 +148,11 @@ fn add_joint(joint: &JointSpec, pose: &Pose<f64>, body: &mut Body, draft: &mut D
 
 /// Adds the limit, friction and force range of the joint that was added last.
 fn add_joint_constraints(joint: &JointSpec, draft: &mut Draft<'_>) {
-    let target = |index| Target { index: index as u32, kind: TargetKind::Joint, spare: [0; 3] };
+    let target = |index| Target { index: index as u32, qpos: NONE, kind: TargetKind::Joint, spare: [0; 3] };
     let dofs = draft.dofs.len() - joint.kind.dofs()..draft.dofs.len();
     if let Some(range) = joint.range.filter(|_| joint.kind != JointKind::Free) {
-        draft.limit_targets.push(target(draft.joints.len() - 1));
+        let qpos = if dofs.len() == 1 { draft.default_qpos.len() as u32 - 1 } else { NONE };
+        draft.limit_targets.push(Target { qpos, ..target(draft.joints.len() - 1) });
         draft.limits.push(Limit { range, margin: joint.margin, softness: joint.limit_softness.packed() });
     }
     if let Some(range) = joint.force_range.filter(|_| dofs.len() == 1) {

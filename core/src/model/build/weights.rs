@@ -118,7 +118,7 @@ fn factor_mass(model: &Model<'_, f64>, scales: &mut Scales<'_>) -> Result<(), Bu
     for (index, tree) in model.trees.iter().enumerate().filter(|(_, tree)| !tree.posed) {
         dynamics.weigh_tree(model, index);
         dynamics.assemble_mass(model, index);
-        dynamics.factor_tree(model, index);
+        dynamics.solve_tree(model, index, scales.force);
         let singular = |&dof: &usize| {
             dynamics.factor[pattern.diagonal(dof)]
                 >= 1.0 / f64::TINY.max(1e-13 * dynamics.mass[pattern.diagonal(dof)])
