@@ -27,7 +27,6 @@ pub(crate) struct Islands<'a, S> {
     mass: List<'a, S>,
     force: List<'a, S>,
     acceleration: List<'a, S>,
-
     blocks: List<'a, Block>,
     rows: List<'a, Row<S>>,
 }
@@ -54,7 +53,6 @@ impl<'a, S: Real> Islands<'a, S> {
             mass: List::new(arena.take(entries)),
             force: List::new(arena.take(dofs)),
             acceleration: List::new(arena.take(dofs)),
-
             blocks: List::new(arena.zeroed(size(capacity.blocks))),
             rows: List::new(arena.take(size(capacity.rows))),
         }

@@ -167,11 +167,6 @@ macro_rules! float {
             fn sqrt(self) -> Self {
                 $sqrt(self)
             }
-
-            #[inline(always)]
-            fn sin_cos(self) -> (Self, Self) {
-                sin_cos(self)
-            }
         }
 
         impl Scalar for $float {

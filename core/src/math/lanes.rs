@@ -1,41 +1,21 @@
 //! Several `f32` environments side by side, as plain arrays that the compiler turns into vector instructions.
 
-use core::fmt::Debug;
-use core::marker::PhantomData;
 use core::ops::{Add, AddAssign, BitAnd, BitOr, Div, Mul, MulAssign, Neg, Not, Sub, SubAssign};
 
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
 
-use super::{Mask, Real, float};
-
-/// Chooses the instruction set that a stage is compiled for.
-pub trait Dispatch: Copy + Debug + Default + Immutable + Send + Sync + 'static {
-    /// Calls `body`, inlined into a function that may use wider instructions.
-    fn run<R>(body: impl FnOnce() -> R) -> R;
-}
-
-/// Uses the instruction set that the program was compiled for.
-#[derive(Clone, Copy, Debug, Default, Immutable)]
-pub struct Inline;
-
-impl Dispatch for Inline {
-    #[inline(always)]
-    fn run<R>(body: impl FnOnce() -> R) -> R {
-        body()
-    }
-}
+use super::{Mask, Real};
 
 /// `N` numbers, each of which gets exactly the operations that an `f32` would.
 #[derive(Clone, Copy, Debug, FromBytes, IntoBytes, Immutable, KnownLayout)]
 #[repr(transparent)]
-pub struct Lanes<const N: usize, D = Inline>([f32; N], PhantomData<D>);
+pub struct Lanes<const N: usize>([f32; N]);
 
 /// A flag for each of `N` lanes, as all ones or all zeros.
 #[derive(Clone, Copy, Debug)]
 pub struct LaneMask<const N: usize>([u32; N]);
 
-/// An array from a formula of its index. `array::from_fn` is not reliably inlined, which would lose the
-/// stage's instruction set.
+/// An array from a formula of its index. `array::from_fn` is not reliably inlined.
 macro_rules! each {
     ($zero:expr, |$lane:ident| $value:expr) => {{
         let mut out = [$zero; N];
@@ -48,15 +28,15 @@ macro_rules! each {
     }};
 }
 
-impl<const N: usize, D> Lanes<N, D> {
+impl<const N: usize> Lanes<N> {
     /// The given number in each lane.
     #[inline(always)]
     pub const fn new(values: [f32; N]) -> Self {
-        Self(values, PhantomData)
+        Self(values)
     }
 }
 
-impl<const N: usize, D> Default for Lanes<N, D> {
+impl<const N: usize> Default for Lanes<N> {
     #[inline(always)]
     fn default() -> Self {
         Self::new([0.0; N])
@@ -65,7 +45,7 @@ impl<const N: usize, D> Default for Lanes<N, D> {
 
 macro_rules! arithmetic {
     ($($trait:ident $method:ident $(, $assign_trait:ident $assign:ident)?;)*) => {$(
-        impl<const N: usize, D> $trait for Lanes<N, D> {
+        impl<const N: usize> $trait for Lanes<N> {
             type Output = Self;
 
             #[inline(always)]
@@ -74,7 +54,7 @@ macro_rules! arithmetic {
             }
         }
 
-        $(impl<const N: usize, D: Copy> $assign_trait for Lanes<N, D> {
+        $(impl<const N: usize> $assign_trait for Lanes<N> {
             #[inline(always)]
             fn $assign(&mut self, other: Self) {
                 *self = $trait::$method(*self, other);
@@ -90,7 +70,7 @@ arithmetic! {
     Div div;
 }
 
-impl<const N: usize, D> Neg for Lanes<N, D> {
+impl<const N: usize> Neg for Lanes<N> {
     type Output = Self;
 
     #[inline(always)]
@@ -145,7 +125,7 @@ impl<const N: usize> Mask for LaneMask<N> {
     }
 }
 
-impl<const N: usize, D: Dispatch> Real for Lanes<N, D> {
+impl<const N: usize> Real for Lanes<N> {
     type Mask = LaneMask<N>;
     type Lane = f32;
 
@@ -208,15 +188,5 @@ impl<const N: usize, D: Dispatch> Real for Lanes<N, D> {
     #[inline(always)]
     fn sqrt(self) -> Self {
         Self::new(each!(0.0, |lane| Real::sqrt(self.0[lane])))
-    }
-
-    #[inline(always)]
-    fn sin_cos(self) -> (Self, Self) {
-        float::sin_cos(self)
-    }
-
-    #[inline(always)]
-    fn stage<R>(body: impl FnOnce() -> R) -> R {
-        D::run(body)
     }
 }

@@ -13,7 +13,7 @@ mod sparse;
 mod spatial;
 mod vector;
 
-pub use lanes::{Dispatch, Inline, LaneMask, Lanes};
+pub use lanes::{LaneMask, Lanes};
 pub use real::{Mask, Plain, Real, Scalar};
 pub use rotation::{Frame, Mat3, Pose, Quat};
 pub(crate) use sparse::{Pattern, keep_scalar, solve_dense};

@@ -11,7 +11,9 @@ pub trait Plain: Copy + FromBytes + IntoBytes + Immutable + KnownLayout {}
 impl<T: Copy + FromBytes + IntoBytes + Immutable + KnownLayout> Plain for T {}
 
 /// The outcome of a comparison, one flag for each lane. A scalar's mask is `bool`.
-pub trait Mask: Copy + Debug + BitAnd<Output = Self> + BitOr<Output = Self> + Not<Output = Self> {
+pub trait Mask:
+    Copy + Debug + Send + Sync + BitAnd<Output = Self> + BitOr<Output = Self> + Not<Output = Self>
+{
     /// Set in no lane.
     const NONE: Self;
     /// Set in every lane.
@@ -118,7 +120,10 @@ pub trait Real:
     fn sqrt(self) -> Self;
 
     /// Sine and cosine of an angle in radians.
-    fn sin_cos(self) -> (Self, Self);
+    #[inline(always)]
+    fn sin_cos(self) -> (Self, Self) {
+        super::float::sin_cos(self)
+    }
 
     /// Runs the body of one stage. Lanes choose their vector instructions here, so `body` must be an
     /// `#[inline(always)]` closure, and so must be all that it calls but other stages.

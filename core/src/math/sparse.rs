@@ -104,7 +104,7 @@ impl<'a> Pattern<'a> {
         let ancestors = &self.columns[self.starts[first] as usize..self.diagonal(first)];
         let (count, (above, mut rest)) = (ancestors.len(), values.split_at_mut(self.starts[first] as usize));
         // Each row is its entries for the shared ancestors, and then those within the chain.
-        let mut rows: [(&mut [S], &mut [S]); N] = core::array::from_fn(|row| {
+        let rows: [(&mut [S], &mut [S]); N] = core::array::from_fn(|row| {
             let (own, after) = core::mem::take(&mut rest).split_at_mut(count + row + 1);
             rest = after;
             own.split_at_mut(count)

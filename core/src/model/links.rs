@@ -92,9 +92,10 @@ links! {
     }
 
     /// What a limit or dry friction acts on.
-    struct Target { index: u32,
-/// For the limit of a hinge or slide, its place in `qpos`.
-qpos: u32,
+    struct Target {
+        index: u32,
+        /// For the limit of a hinge or slide, its place in `qpos`.
+        qpos: u32,
         kind: TargetKind,
         spare: [u8; 3],
     }
@@ -128,22 +129,22 @@ qpos: u32,
     }
 
     /// The quick test that can rule a pair out.
-enum Cull {
-Spheres,
-/// The collider with the lower index is a plane, or the other is.
-LowPlane,
-HighPlane,
-/// An explicit pair has margins of its own.
-Never,
-}
+    enum Cull {
+        Spheres,
+        /// The collider with the lower index is a plane, or the other is.
+        LowPlane,
+        HighPlane,
+        /// An explicit pair has margins of its own.
+        Never,
+    }
 
     /// Two colliders to be tested on every step, the lower index first. The list is sorted.
     struct Candidate {
         colliders: [u32; 2],
         /// The explicit pair that gives its parameters, if any.
-pair: u32,
-cull: Cull,
-spare: [u8; 3],
+        pair: u32,
+        cull: Cull,
+        spare: [u8; 3],
     }
 
     struct Site {
@@ -199,10 +200,11 @@ spare: [u8; 3],
         Rotor,
     }
 
-    struct Gearing { target: u32,
-/// A hinge's or slide's place in the state.
-qpos: u32,
-dof: u32,
+    struct Gearing {
+        target: u32,
+        /// A hinge's or slide's place in the state.
+        qpos: u32,
+        dof: u32,
         /// Its index in `act`, if it has an activation.
         slot: u32,
         kind: Drivetrain,

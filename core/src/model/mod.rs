@@ -50,11 +50,18 @@ pub enum WidenError {
 }
 
 impl<'a, S: Scalar, const F: u32> Model<'a, S, F> {
+    /// The size of the buffer that [`widen`](Self::widen) needs.
+    pub fn widened_bytes<L: Real<Lane = S>>(&self) -> usize {
+        let mut arena = Arena::new::<L>(&mut []);
+        self.widen_into::<L>(&mut arena);
+        arena.used()
+    }
+
     /// This model with its numbers copied into every lane of `L`, in `buffer`. A world of the wide model steps
     /// as many environments at once, each with the bits of a run on its own.
     ///
     /// # Errors
-    /// If the model cannot run in lanes, or the buffer is too small. The latter has the size that is needed.
+    /// If the model cannot run in lanes, or the buffer is too small.
     pub fn widen<'b, L: Real<Lane = S>>(&self, buffer: &'b mut [u8]) -> Result<Model<'b, L, F>, WidenError>
     where
         'a: 'b,

@@ -101,7 +101,6 @@ impl<'a, S: Real> World<'a, S> {
                 bias: arena.zeroed(dofs),
                 passive: arena.zeroed(dofs),
                 smooth: arena.zeroed(dofs),
-
                 acceleration: arena.zeroed(dofs),
                 gains: arena.zeroed(if model.uses(features::DRIVES) { dofs } else { 0 }),
             },

@@ -111,8 +111,14 @@ impl<S: Real> World<'_, S> {
         let input = self.admit(model)?;
         let report = self.accelerate(model);
         self.sense(model);
-        let unsound = self.forces.acceleration.iter().position(|&value| !is_sound(value).all());
-        input.or(unsound.map(|dof| StepError::Diverged(dof as u32))).map_or(Ok(report), Err)
+        let mut output = Ok(report);
+        for (dof, &value) in
+            self.forces.acceleration.iter().enumerate().filter(|(_, value)| !is_sound(**value).all())
+        {
+            (self.failed, output) =
+                (self.failed | !is_sound(value), output.and(Err(StepError::Diverged(dof as u32))));
+        }
+        input.map_or(output, Err)
     }
 
     /// From the state to its acceleration.

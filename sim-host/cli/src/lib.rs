@@ -1,5 +1,6 @@
 //! The desktop side of kinray: what the `kinray` command does, for use from a program.
 
+mod batch;
 mod evaluate;
 mod load;
 mod memory;
@@ -11,6 +12,7 @@ mod schedule;
 mod state;
 mod table;
 
+pub use batch::{Batch, Failure, Parallel};
 pub use evaluate::{ContactRecord, Evaluation};
 pub use kinray_import::{Error, Result};
 pub use load::{EXAMPLES, Loaded, Loader, label};

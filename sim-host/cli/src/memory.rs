@@ -1,6 +1,6 @@
 //! Heap memory for a world.
 
-use kinray_core::math::Scalar;
+use kinray_core::math::{Real, Scalar};
 use kinray_core::model::Model;
 use kinray_core::scene::Simulation;
 use kinray_core::{ALIGNMENT, Dynamics, World};
@@ -16,7 +16,7 @@ pub struct Memory(Vec<u8>);
 
 impl Memory {
     /// A new world of `model`, in its default state.
-    pub fn world<S: Scalar>(&mut self, model: &Model<'_, S>) -> Result<World<'_, S>> {
+    pub fn world<S: Real>(&mut self, model: &Model<'_, S>) -> Result<World<'_, S>> {
         World::new(model, self.aligned(model.world_bytes())?).map_err(Error::new)
     }
 
@@ -32,6 +32,11 @@ impl Memory {
         let (image, rest) = self.aligned(room.saturating_add(rest))?.split_at_mut(room);
         image[..length].copy_from_slice(loaded.bytes());
         Simulation::new(Model::open(&image[..length]).map_err(Error::new)?, rest).map_err(Error::new)
+    }
+
+    /// `model` with its numbers in every lane of `L`, unless it cannot run in lanes.
+    pub fn widen<'a, L: Real>(&'a mut self, model: &Model<'a, L::Lane>) -> Option<Model<'a, L>> {
+        model.widen(self.aligned(model.widened_bytes::<L>()).ok()?).ok()
     }
 
     fn aligned(&mut self, bytes: usize) -> Result<&mut [u8]> {

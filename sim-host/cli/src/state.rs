@@ -3,9 +3,9 @@
 use std::io::{BufRead, Read};
 use std::path::Path;
 
-use kinray_core::World;
 use kinray_core::math::Scalar;
 use kinray_core::model::Model;
+use kinray_core::{Part, World};
 use kinray_import::file;
 use serde::{Deserialize, Serialize};
 
@@ -116,14 +116,17 @@ impl State {
         Ok(())
     }
 
-    /// Writes the lists that this state has into a world of the model that it was checked against.
+    /// The lists that this state has.
+    pub(crate) fn parts(&self) -> impl Iterator<Item = (Part, &[f64])> {
+        [(Part::Qpos, &self.qpos), (Part::Qvel, &self.qvel), (Part::Act, &self.act), (Part::Ctrl, &self.ctrl)]
+            .into_iter()
+            .filter_map(|(part, list)| Some((part, list.as_deref()?)))
+    }
+
+    /// Writes those lists into a world of the model that it was checked against.
     pub(crate) fn apply<S: Scalar>(&self, world: &mut World<'_, S>) {
-        fn set<S: Scalar>(into: &mut [S], from: &Option<Vec<f64>>) {
-            into.iter_mut().zip(from.iter().flatten()).for_each(|(into, &x)| *into = S::of(x));
+        for (part, numbers) in self.parts() {
+            world.part_mut(part).iter_mut().zip(numbers).for_each(|(slot, &number)| *slot = S::of(number));
         }
-        set(world.qpos_mut(), &self.qpos);
-        set(world.qvel_mut(), &self.qvel);
-        set(world.act_mut(), &self.act);
-        set(world.ctrl_mut(), &self.ctrl);
     }
 }

@@ -3,8 +3,8 @@
 use std::num::NonZero;
 use std::path::PathBuf;
 
-use anyhow::Context;
-use kinray::{Output, Rollout, Schedule, State, label};
+use anyhow::{Context, bail};
+use kinray::{Clock, Failure, Output, Parallel, Rollout, Schedule, State, label};
 use kinray_core::math::Scalar;
 use kinray_core::model::{ItemKind, KeyId};
 
@@ -45,13 +45,14 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
     }
 }
 
-fn run_in<S: Scalar + Send + Sync>(args: &Args) -> anyhow::Result<()> {
+fn run_in<S: Scalar>(args: &Args) -> anyhow::Result<()> {
     let mut loader = args.model.loader(physics_sections());
     loader.no_sensors = !args.sensors;
     let loaded = args.model.load::<S>(&loader)?;
     let model = loaded.model()?;
     let mut rollout = Rollout::new(args.steps);
-    (rollout.every, rollout.sensors, rollout.threads) = (args.every, args.sensors, args.model.threads());
+    (rollout.every, rollout.sensors, rollout.parallel) =
+        (args.every, args.sensors, Parallel::Threads(args.model.threads()));
     if let Some(name) = &args.key {
         let names: Vec<_> =
             (0..model.count(ItemKind::Key) as u32).map(|key| label(&model, ItemKind::Key, key)).collect();
@@ -69,11 +70,19 @@ fn run_in<S: Scalar + Send + Sync>(args: &Args) -> anyhow::Result<()> {
     }
     let mut out = Output::create(args.out.as_deref())?;
     let summary = rollout.write_csv(&model, &mut out)?;
-    if summary.crowded_steps > 0 {
-        let (steps, room) = (summary.crowded_steps, model.max_contacts());
-        warn(format!(
-            "{steps} steps had more than {room} contacts and kept the deepest; raise --max-contacts"
-        ));
+    if summary.worst.dropped_contacts > 0 {
+        let room = model.max_contacts();
+        warn(format!("some steps had more than {room} contacts and kept the deepest; raise --max-contacts"));
     }
-    Ok(out.finish()?)
+    if summary.failures.len() < rollout.starts.len() {
+        out.finish()?;
+    }
+    let describe = |failure: &Failure| {
+        let time = Clock::of(&model).time(failure.step);
+        format!("environment {} failed at {time} s: {}", failure.env, failure.cause)
+    };
+    if !summary.failures.is_empty() {
+        bail!(summary.failures.iter().map(describe).collect::<Vec<_>>().join("\n"));
+    }
+    Ok(())
 }
