@@ -3,3 +3,5 @@
 #![no_std]
 
 pub mod rtu;
+#[doc(hidden)]
+pub mod trial;

@@ -21,6 +21,7 @@
 mod compile;
 mod description;
 mod edit;
+pub mod embed;
 mod error;
 pub mod file;
 pub mod limits;

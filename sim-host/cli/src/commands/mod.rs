@@ -1,6 +1,7 @@
 //! One module a subcommand, each with its `Args` and a `run`.
 
 mod cast;
+mod chip;
 mod compile;
 mod eval;
 mod info;
@@ -21,6 +22,8 @@ pub(crate) enum Command {
     Compile(compile::Args),
     /// Cast a file of rays against a mesh or a model
     Cast(cast::Args),
+    /// Try a model on an emulated microcontroller: its flash, RAM, instructions and bits
+    Chip(chip::Args),
     /// Generate, check and synthesise the ray tracing unit
     Rtu(rtu::Args),
 }
@@ -33,6 +36,7 @@ impl Command {
             Self::Eval(args) => eval::run(&args),
             Self::Compile(args) => compile::run(&args),
             Self::Cast(args) => cast::run(&args),
+            Self::Chip(args) => chip::run(&args),
             Self::Rtu(args) => rtu::run(&args),
         }
     }

@@ -1,4 +1,5 @@
 //! Tests of the command and the desktop library.
 
+mod chip;
 mod rays;
 mod simulate;

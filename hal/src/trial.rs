@@ -1,0 +1,137 @@
+//! The work that `kinray chip` runs on a chip and on the desktop. It is no part of the stable API.
+//!
+//! Each piece of work leaves a digest of its result's bits, for the two runs to be compared by.
+
+use core::hint::black_box;
+
+use kinray_core::ray::{Hit, Ray};
+use kinray_core::raycast::RayScene;
+use kinray_core::{ALIGNMENT, BufferError, Dynamics, Model, Part, SnapshotError, StepError, World};
+use zerocopy::{FromBytes, IntoBytes};
+
+/// Counts instructions, and takes the results.
+pub trait Meter {
+    /// Does the work, and gives its result and its instructions.
+    fn count<R>(&mut self, work: impl FnOnce() -> R) -> (R, u32);
+
+    /// Takes the outcome of one piece of work.
+    fn record(&mut self, work: &'static str, digest: u32, instructions: u32);
+}
+
+/// Why a trial ended early.
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+pub enum Error {
+    /// A buffer is too small.
+    #[error(transparent)]
+    Buffer(#[from] BufferError),
+    /// A step failed.
+    #[error(transparent)]
+    Step(#[from] StepError),
+    /// A snapshot was refused.
+    #[error(transparent)]
+    Snapshot(#[from] SnapshotError),
+    /// The geoms cannot be placed for rays.
+    #[error(transparent)]
+    Scene(#[from] kinray_core::ray::BuildError),
+}
+
+/// FNV-1a, which goes on from `state`.
+#[inline(never)]
+fn digest(state: u32, bytes: &[u8]) -> u32 {
+    bytes.iter().fold(state, |state, &byte| (state ^ u32::from(byte)).wrapping_mul(0x0100_0193))
+}
+
+const FRESH: u32 = 0x811c_9dc5;
+
+/// The size of the buffer that [`dynamics`] needs.
+pub fn dynamics_bytes<const F: u32>(model: &Model<'_, f32, F>) -> usize {
+    model.dynamics_bytes().next_multiple_of(ALIGNMENT) + size_of::<f32>() * (model.nq() + 3 * model.nv())
+}
+
+/// Inverse dynamics and the mass matrix, each from `qpos`, in a state in which every joint is bent and moves.
+#[inline(never)]
+pub fn dynamics<const F: u32>(
+    model: &Model<'_, f32, F>,
+    buffer: &mut [u8],
+    meter: &mut impl Meter,
+) -> Result<(), Error> {
+    let short = BufferError::TooSmall { needed: dynamics_bytes(model), given: buffer.len() };
+    let buffer = buffer.get_mut(..dynamics_bytes(model)).ok_or(short)?;
+    let (buffer, numbers) = buffer.split_at_mut(model.dynamics_bytes().next_multiple_of(ALIGNMENT));
+    let mut dynamics = Dynamics::new(model, buffer)?;
+    let numbers = <[f32]>::mut_from_bytes(numbers).map_err(|_| BufferError::Misaligned)?;
+    let (qpos, numbers) = numbers.split_at_mut(model.nq());
+    let (rates, torque) = numbers.split_at_mut(2 * model.nv());
+    for (rate, &value) in rates.iter_mut().zip([0.3, -0.5, 0.4, -0.7, 0.6].iter().cycle()) {
+        *rate = value;
+    }
+    let (qvel, qacc) = rates.split_at(model.nv());
+    qpos.copy_from_slice(model.default_qpos());
+    model.integrate(qpos, qvel, 1.0);
+
+    let ((), instructions) = meter.count(|| {
+        dynamics.set_state(model, qpos, qvel);
+        dynamics.inverse_dynamics(model, qacc, torque);
+    });
+    meter.record("inverse_dynamics", digest(FRESH, torque.as_bytes()), instructions);
+
+    let ((), instructions) = meter.count(|| {
+        dynamics.set_pose(model, qpos);
+        dynamics.update_mass(model);
+    });
+    let entries =
+        dynamics.mass_entries(model).fold(FRESH, |state, (.., entry)| digest(state, entry.as_bytes()));
+    meter.record("mass_matrix", entries, instructions);
+    Ok(())
+}
+
+/// Takes `count` steps, and gives the most contacts that one kept and the most that one dropped.
+#[inline(never)]
+pub fn steps<const F: u32>(
+    model: &Model<'_, f32, F>,
+    world: &mut World<'_, f32>,
+    count: u32,
+    meter: &mut impl Meter,
+) -> Result<[u32; 2], Error> {
+    let mut contacts = [0; 2];
+    for _ in 0..count {
+        let (report, instructions) = meter.count(|| world.step(model));
+        let report = report?;
+        contacts = [contacts[0].max(report.contacts), contacts[1].max(report.dropped_contacts)];
+        let state = [Part::Qpos, Part::Qvel, Part::Act, Part::WarmStart]
+            .into_iter()
+            .fold(FRESH, |state, part| digest(state, world.part(part).as_bytes()));
+        meter.record("step", digest(state, world.readings().as_bytes()), instructions);
+    }
+    Ok(contacts)
+}
+
+/// Saves a snapshot into `bytes`.
+pub fn save(world: &World<'_, f32>, bytes: &mut [u8], meter: &mut impl Meter) -> Result<(), Error> {
+    let (length, instructions) = meter.count(|| world.save(bytes));
+    meter.record("snapshot", digest(FRESH, &bytes[..length?]), instructions);
+    Ok(())
+}
+
+/// The geoms where the world has them, for rays.
+pub fn scene<'a, const F: u32>(
+    model: &Model<'a, f32, F>,
+    world: &mut World<'_, f32>,
+    buffer: &'a mut [u8],
+) -> Result<RayScene<'a, f32>, Error> {
+    world.update_poses(model);
+    let mut scene = RayScene::new(model, buffer)?;
+    scene.place(|geom| world.dynamics().geom_pose(model, geom))?;
+    Ok(scene)
+}
+
+/// Casts rays with `closest`.
+#[inline(never)]
+pub fn rays(rays: impl Iterator<Item = Ray>, closest: impl Fn(&Ray) -> Option<Hit>, meter: &mut impl Meter) {
+    for ray in rays {
+        let (hit, instructions) = meter.count(|| closest(black_box(&ray)));
+        let words = hit.map_or([u32::MAX; 3], |hit| [hit.distance.to_bits(), hit.id, hit.primitive]);
+        meter.record("ray", digest(FRESH, words.as_bytes()), instructions);
+    }
+}

@@ -1,0 +1,202 @@
+//! The firmware of `kinray chip`: building it around an image, and reading what it reports.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::BufReader;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use kinray_core::ray::Ray;
+use kinray_import::embed::Embedded;
+use object::read::elf::{ElfFile32, SectionHeader};
+use object::{LittleEndian, Object, ObjectSection, elf};
+use tempfile::TempDir;
+
+use crate::cargo::Cache;
+use crate::cpu::{FLASH_BYTES, RAM_BYTES, STACK_BYTES};
+use crate::profile::{self, Grain, Rows};
+use crate::sources::{self, update};
+use crate::{Cpu, emulator};
+
+/// More than the code of every feature takes on any CPU.
+const CODE_BYTES: usize = 768 << 10;
+
+/// What the firmware holds.
+pub enum Subject<'a> {
+    /// A BVH image, to cast rays at.
+    Mesh(&'a [u8]),
+    /// A model, to step.
+    Model {
+        /// Its image and sizes.
+        model: &'a Embedded,
+        /// The buffer that its world and its dynamics take turns in.
+        buffer_bytes: usize,
+        /// Whether rays are cast at it.
+        rays: bool,
+        /// The state to go on from.
+        snapshot: Option<&'a [u8]>,
+    },
+}
+
+/// One piece of work that was done.
+#[derive(Clone, Debug)]
+pub struct Record {
+    /// What it was, such as `step`.
+    pub work: String,
+    /// A digest of its result's bits.
+    pub digest: u32,
+    /// What it cost.
+    pub instructions: u32,
+}
+
+/// What a run of the firmware reported.
+#[derive(Debug, Default)]
+pub struct Outcome {
+    /// The work, in order.
+    pub records: Vec<Record>,
+    /// The most stack that was in use.
+    pub stack_bytes: u64,
+}
+
+/// Built firmware.
+pub struct Firmware {
+    /// Code, constants and the image.
+    pub flash_bytes: u64,
+    /// The RAM that is not stack.
+    pub static_bytes: u64,
+    cpu: Cpu,
+    /// Holds a copy, which another run's build cannot replace.
+    folder: TempDir,
+}
+
+impl Firmware {
+    /// Builds the firmware, in the user's cache folder. A [`profile`](Self::profile) needs it `traced`.
+    pub fn build(cpu: Cpu, subject: &Subject<'_>, traced: bool) -> Result<Self> {
+        let (program, machine) = cpu.machine();
+        emulator::qemu(program, &machine)?;
+        let (image, source, features) = subject.generate()?;
+        ensure!(
+            image.len() + CODE_BYTES <= FLASH_BYTES,
+            "the image has {} bytes, and the emulated chip has room for {}: use fewer triangles, or --hulls",
+            image.len(),
+            FLASH_BYTES - CODE_BYTES
+        );
+
+        let cache = Cache::open()?;
+        let project = cache.project(cpu.name());
+        update(&project.join("Cargo.toml"), sources::manifest("chip/manifest.toml", Cache::CRATES)?)?;
+        update(&project.join("memory.x"), cpu.memory_map())?;
+        for name in ["main.rs", "machine.rs"] {
+            update(&project.join("src").join(name), sources::firmware(&format!("chip/{name}"))?)?;
+        }
+        update(&project.join("src/subject.rs"), source)?;
+        update(&project.join("src/subject.kin"), image)?;
+        if let Subject::Model { snapshot: Some(snapshot), .. } = subject {
+            update(&project.join("src/snapshot.bin"), snapshot)?;
+        }
+        let (profile, flags) =
+            (if traced { "traced" } else { "release" }, [cpu.code_flags(), cpu.link_flags()]);
+        let built = cache.build(&project, cpu.target(), profile, &features, &flags.concat())?;
+
+        let bytes = fs::read(built.join("kinray-chip"))?;
+        let [flash_bytes, static_bytes] = sizes(&bytes)?;
+        let firmware = Self { flash_bytes, static_bytes, cpu, folder: TempDir::new()? };
+        fs::write(firmware.path(), bytes)?;
+        Ok(firmware)
+    }
+
+    /// The ELF file, which lasts as long as this value.
+    pub fn path(&self) -> PathBuf {
+        self.folder.path().join("firmware")
+    }
+
+    /// Runs it in QEMU.
+    pub fn run(&self, steps: u32, rays: &[Ray]) -> Result<Outcome> {
+        let numbers = rays.iter().flat_map(|ray| [ray.origin(), ray.direction()]).flatten();
+        let job: Vec<u8> =
+            steps.to_le_bytes().into_iter().chain(numbers.flat_map(f32::to_le_bytes)).collect();
+        fs::write(self.folder.path().join("job"), job)?;
+        let mut qemu = self.qemu()?;
+        qemu.args(["-icount", "shift=7,sleep=off"]);
+        let mut outcome = Outcome::default();
+        emulator::run(qemu, &self.path(), Duration::from_secs(300), |line| {
+            match line.split(' ').collect::<Vec<_>>()[..] {
+                ["stack", bytes] => outcome.stack_bytes = bytes.parse()?,
+                [work, digest, count]
+                    if let (Ok(digest), Ok(instructions)) = (digest.parse(), count.parse()) =>
+                {
+                    outcome.records.push(Record { work: work.into(), digest, instructions });
+                }
+                _ => {}
+            }
+            Ok(())
+        })?;
+        Ok(outcome)
+    }
+
+    /// Repeats the last [`run`](Self::run), whose outcome is given, and tells where each kind of work goes.
+    pub fn profile(&self, outcome: &Outcome, grain: Grain) -> Result<BTreeMap<String, Rows>> {
+        let mut qemu = self.qemu()?;
+        qemu.args(["-d", "in_asm,exec,nochain", "-kernel"]).arg(self.path());
+        qemu.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped());
+        let mut running = emulator::Running(qemu.spawn()?);
+        let log = BufReader::new(running.0.stderr.take().context("QEMU has no log")?);
+        let works: Vec<_> = outcome.records.iter().map(|record| record.work.as_str()).collect();
+        let profiles = profile::read(&fs::read(self.path())?, log, &works, grain)?;
+        ensure!(running.0.wait()?.success(), "QEMU failed while it traced the firmware");
+        Ok(profiles)
+    }
+
+    fn qemu(&self) -> Result<Command> {
+        let (program, machine) = self.cpu.machine();
+        let mut qemu = emulator::qemu(program, &machine)?;
+        qemu.current_dir(self.folder.path()).args(["-serial", "none"]);
+        Ok(qemu)
+    }
+}
+
+impl Subject<'_> {
+    /// The image, the module that holds it, and the firmware's cargo features.
+    fn generate(&self) -> Result<(&[u8], String, String)> {
+        match *self {
+            Self::Mesh(image) => {
+                let source = "pub static IMAGE: &[u8] = kinray_core::include_image!(\"subject.kin\");\n";
+                Ok((image, source.into(), "rays".into()))
+            }
+            Self::Model { model, buffer_bytes, rays, snapshot } => {
+                let needed = buffer_bytes + model.ray_scene_bytes() + snapshot.map_or(0, <[u8]>::len);
+                let room = RAM_BYTES - 2 * STACK_BYTES;
+                ensure!(
+                    needed <= room,
+                    "the model needs {needed} bytes of RAM, and the emulated chip has {room}: lower --max-contacts"
+                );
+                let mut source =
+                    model.rust("subject.kin") + &format!("pub const TRIAL_BYTES: usize = {buffer_bytes};\n");
+                let mut features = String::from(if rays { "model,rays" } else { "model" });
+                if snapshot.is_some() {
+                    source += "pub const SNAPSHOT: &[u8] = include_bytes!(\"snapshot.bin\");\n";
+                    features += ",resume";
+                }
+                Ok((model.image(), source, features))
+            }
+        }
+    }
+}
+
+/// The bytes of flash and of static RAM that a program takes.
+fn sizes(bytes: &[u8]) -> Result<[u64; 2]> {
+    let file = ElfFile32::<LittleEndian>::parse(bytes).context("the firmware is not an ELF file")?;
+    let mut sizes = [0; 2];
+    // `riscv-rt` gives all free RAM to a section for the stack.
+    for section in file.sections().filter(|section| section.name() != Ok(".stack")) {
+        let header = section.elf_section_header();
+        let has = |flag| header.sh_flags(LittleEndian) & flag != 0;
+        if has(elf::SHF_ALLOC) {
+            sizes[0] += if header.sh_type(LittleEndian) == elf::SHT_NOBITS { 0 } else { section.size() };
+            sizes[1] += if has(elf::SHF_WRITE) { section.size() } else { 0 };
+        }
+    }
+    Ok(sizes)
+}

@@ -1,0 +1,78 @@
+//! Runs firmware in QEMU, and decodes its `defmt` log.
+
+use std::io::{Read, Seek};
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+use std::{fs, thread};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use defmt_decoder::{DecodeError, Table};
+
+/// QEMU with a machine, and with the log on its standard output.
+pub(crate) fn qemu(program: &str, machine: &str) -> Result<Command> {
+    let package = if program.ends_with("arm") { "qemu-system-arm" } else { "qemu-system-misc" };
+    Command::new(program).arg("--version").output().map_err(|cause| {
+        anyhow!("cannot run {program} ({cause}): install QEMU, as with `apt install {package}` or `brew install qemu`")
+    })?;
+    let mut command = Command::new(program);
+    command.args(machine.split(' ')).args(["-display", "none", "-monitor", "none"]);
+    command.args(["-semihosting-config", "enable=on,target=native"]);
+    Ok(command)
+}
+
+/// Ends QEMU on every way out.
+pub(crate) struct Running(pub(crate) Child);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        // Either fails only if it has ended already.
+        let _ = (self.0.kill(), self.0.wait());
+    }
+}
+
+/// Runs `elf` to its end, and hands over each line of its log. It fails after `patience` without one.
+pub(crate) fn run(
+    mut qemu: Command,
+    elf: &Path,
+    patience: Duration,
+    mut on_line: impl FnMut(&str) -> Result<()>,
+) -> Result<()> {
+    let bytes = fs::read(elf).with_context(|| format!("cannot read {}", elf.display()))?;
+    let table = Table::parse(&bytes).with_context(|| format!("{} is not firmware", elf.display()))?;
+    let table = table.with_context(|| format!("{} does not log through defmt", elf.display()))?;
+    let mut complaints = tempfile::tempfile()?;
+    qemu.arg("-kernel").arg(elf).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(complaints.try_clone()?);
+    let mut running = Running(qemu.spawn()?);
+    let mut output = running.0.stdout.take().context("QEMU has no output")?;
+    let (sender, chunks) = mpsc::channel();
+    thread::spawn(move || {
+        let mut chunk = [0; 4096];
+        while let Ok(length @ 1..) = output.read(&mut chunk)
+            && sender.send(chunk[..length].to_vec()).is_ok()
+        {}
+    });
+
+    let (mut decoder, mut last) = (table.new_stream_decoder(), String::new());
+    loop {
+        match chunks.recv_timeout(patience) {
+            Ok(chunk) => decoder.received(&chunk),
+            Err(RecvTimeoutError::Timeout) => bail!("the firmware has been silent for {patience:?}"),
+            Err(RecvTimeoutError::Disconnected) => break,
+        }
+        loop {
+            last = match decoder.decode() {
+                Ok(frame) => frame.display(false).to_string(),
+                Err(DecodeError::UnexpectedEof) => break,
+                Err(DecodeError::Malformed) => bail!("the firmware's log is malformed"),
+            };
+            on_line(&last)?;
+        }
+    }
+    let status = running.0.wait()?;
+    complaints.rewind()?;
+    complaints.read_to_string(&mut last)?;
+    ensure!(status.success(), "the firmware failed in QEMU ({status}): {}", last.trim_end());
+    Ok(())
+}

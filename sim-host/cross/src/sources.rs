@@ -1,0 +1,51 @@
+//! The sources that firmware is built from: those embedded in this program, or those of a checkout.
+
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use anyhow::{Context, Result};
+
+/// Each file's path, which starts with `core`, `hal` or `import`, and its text.
+const FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/sources.rs"));
+
+/// The checkout to use in place of the embedded sources, for work on kinray itself.
+fn checkout() -> Option<PathBuf> {
+    env::var_os("KINRAY_SOURCE").and_then(|folder| std::path::absolute(folder).ok())
+}
+
+/// A file of `hal/firmware`.
+pub(crate) fn firmware(name: &str) -> Result<String> {
+    let path = format!("hal/firmware/{name}");
+    if let Some(file) = checkout().map(|root| root.join(&path)) {
+        return fs::read_to_string(&file).with_context(|| format!("cannot read {}", file.display()));
+    }
+    let found = FILES.iter().find(|(name, _)| *name == path);
+    Ok(found.with_context(|| format!("{path} is not embedded"))?.1.into())
+}
+
+/// Writes our crates into `folder`.
+pub(crate) fn unpack(folder: &Path) -> Result<()> {
+    let mut crates = FILES.iter().filter(|(path, _)| !path.starts_with("hal/firmware/"));
+    crates.try_for_each(|(path, text)| update(&folder.join(path), text))
+}
+
+/// A manifest of `hal/firmware`, with our crates where [`unpack`] puts them when it is given `folder`.
+pub(crate) fn manifest(name: &str, folder: &str) -> Result<String> {
+    let places =
+        [("@CORE@", "core", "core"), ("@HAL@", "hal", "hal"), ("@IMPORT@", "import", "sim-host/import")];
+    Ok(places.into_iter().fold(firmware(name)?, |text, (mark, unpacked, own)| {
+        let path =
+            checkout().map_or(format!("{folder}/{unpacked}"), |root| root.join(own).display().to_string());
+        // A JSON string is a TOML string.
+        text.replace(mark, &serde_json::Value::from(path).to_string())
+    }))
+}
+
+/// Writes a file unless it has this content, so that cargo rebuilds only what has changed.
+pub(crate) fn update(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
+    if fs::read(path).is_ok_and(|old| old == content.as_ref()) {
+        return Ok(());
+    }
+    let written = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(path, content));
+    written.with_context(|| format!("cannot write {}", path.display()))
+}

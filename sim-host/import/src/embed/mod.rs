@@ -1,0 +1,228 @@
+//! Puts a model into firmware: an aligned image, the sizes of its buffers, and a constant for each name.
+//!
+//! In `build.rs`:
+//!
+//! ```no_run
+//! kinray_import::embed::Embed::new("robot.urdf").build::<f32>("robot");
+//! ```
+//!
+//! In the firmware:
+//!
+//! ```text
+//! mod robot {
+//!     include!(concat!(env!("OUT_DIR"), "/robot.rs"));
+//! }
+//!
+//! let model = robot::open()?;
+//! let mut buffer = Aligned([0; robot::WORLD_BYTES]);
+//! let mut world = World::new(&model, &mut buffer.0)?;
+//! world.qpos_mut()[robot::qpos::ELBOW] = 0.5;
+//! ```
+
+mod constants;
+mod source;
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use kinray_core::Model;
+use kinray_core::math::Scalar;
+use kinray_core::model::spec::Sections;
+use kinray_core::model::{ItemKind, image_holds};
+
+use self::constants::Constants;
+use crate::{CompileOptions, Description, Error, Hulls, Image, MeshSource, ReadOptions, Result, file};
+
+/// How a model file becomes part of a program.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Embed {
+    path: PathBuf,
+    read: ReadOptions,
+    compile: CompileOptions,
+    max_contacts: Option<u32>,
+    edit: fn(&mut Description),
+}
+
+impl Embed {
+    /// An MJCF, URDF or `.kin` file. The image gets what stepping needs: no mesh trees, colours or names.
+    pub fn new(path: impl Into<PathBuf>) -> Self {
+        let mut compile = CompileOptions { sections: Sections::NONE, ..CompileOptions::default() };
+        compile.sections.collision = true;
+        Self { path: path.into(), read: ReadOptions::default(), compile, max_contacts: None, edit: |_| () }
+    }
+
+    /// Frees the base of a URDF.
+    pub fn floating(mut self) -> Self {
+        self.read.floating = true;
+        self
+    }
+
+    /// Collides the meshes of a URDF by signed distance fields.
+    pub fn concave(mut self) -> Self {
+        self.read.concave = true;
+        self
+    }
+
+    /// Chooses the optional sections. A controller needs [`Sections::NONE`].
+    pub fn sections(mut self, sections: Sections) -> Self {
+        self.compile.sections = sections;
+        self
+    }
+
+    /// Chooses what stands for a mesh in contacts.
+    pub fn hulls(mut self, hulls: Hulls) -> Self {
+        self.compile.hulls = hulls;
+        self
+    }
+
+    /// Sets the most contacts of one step. Without it, and without a cap in the file, that is `max(16, nv)`.
+    pub fn max_contacts(mut self, count: u32) -> Self {
+        self.max_contacts = Some(count);
+        self
+    }
+
+    /// Changes the model before it is compiled, as to add a payload or set the time step.
+    pub fn edit(mut self, edit: fn(&mut Description)) -> Self {
+        self.edit = edit;
+        self
+    }
+
+    /// Compiles the model, with numbers of type `S`. A `.kin` file keeps its sections and its cap on contacts.
+    pub fn compile<S: Scalar>(&self) -> Result<Embedded> {
+        let compiled = if file::extension(&self.path) == "kin" {
+            self.convert::<S>()
+        } else {
+            Description::load(&self.path, &self.read).and_then(|model| self.compile_description::<S>(model))
+        };
+        let mut embedded = compiled.map_err(|error| error.in_file(&self.path))?;
+        embedded.files.insert(self.path.clone());
+        Ok(embedded)
+    }
+
+    /// For `build.rs`: compiles the model, and writes `NAME.kin` and `NAME.rs` into `OUT_DIR`. It has cargo
+    /// watch the model's files and show its warnings. On an error it ends the build with the message.
+    pub fn build<S: Scalar>(&self, name: &str) -> Embedded {
+        let built = self.compile::<S>().and_then(|embedded| {
+            let folder =
+                env::var_os("OUT_DIR").ok_or(Error::new("OUT_DIR is not set: call this from build.rs"))?;
+            let write = |name: &str, bytes: &[u8]| {
+                let path = Path::new(&folder).join(name);
+                fs::write(&path, bytes).map_err(|cause| Error::new(cause).in_file(path))
+            };
+            write(&format!("{name}.kin"), embedded.image())?;
+            write(&format!("{name}.rs"), embedded.rust(&format!("{name}.kin")).as_bytes())?;
+            Ok(embedded)
+        });
+        let embedded = built.unwrap_or_else(|error| fail(&error));
+        embedded.files.iter().for_each(|file| instruct("rerun-if-changed", file.display()));
+        embedded.warnings.iter().for_each(|warning| instruct("warning", warning));
+        embedded
+    }
+
+    fn compile_description<S: Scalar>(&self, mut model: Description) -> Result<Embedded> {
+        (self.edit)(&mut model);
+        cap_contacts(&mut model, self.max_contacts);
+        let prepared = model.prepare(&self.compile)?;
+        let (image, model) = (prepared.image::<S>()?, prepared.description());
+        let names = |kind| model.labels(kind).map(|(name, _)| name.to_owned()).collect();
+        let constants = Constants::of(&Model::<S>::open(image.bytes()).map_err(Error::new)?, names);
+        Ok(Embedded { image, constants, warnings: prepared.warnings().to_vec(), files: files_of(model) })
+    }
+
+    fn convert<S: Scalar>(&self) -> Result<Embedded> {
+        let stored = Image::load(&self.path)?;
+        if !image_holds::<S>(stored.bytes()) && image_holds::<f64>(stored.bytes()) {
+            let model = Model::<f64>::open(stored.bytes()).map_err(Error::new)?;
+            return self.capped::<S>(&Image::of::<f64, S>(&model)?);
+        }
+        self.capped::<S>(&stored)
+    }
+
+    fn capped<S: Scalar>(&self, image: &Image) -> Result<Embedded> {
+        let mut model = Model::<S>::open(image.bytes()).map_err(Error::new)?;
+        model.set_max_contacts(self.max_contacts.unwrap_or(model.max_contacts()));
+        Embedded::of::<S>(Image::of::<S, S>(&model)?.bytes())
+    }
+}
+
+/// Caps a model's contacts at `count`, or else at its own cap, or else at `max(16, nv)`, which suits a chip.
+pub fn cap_contacts(model: &mut Description, count: Option<u32>) {
+    let dofs: usize = model.joints.iter().map(|joint| joint.kind.dofs()).sum();
+    model.options.max_contacts = count.or(model.options.max_contacts).or(Some(dofs.max(16) as u32));
+}
+
+/// The files that a model's items were written in, and those of its meshes.
+fn files_of(model: &Description) -> BTreeSet<PathBuf> {
+    let origins =
+        constants::KINDS.iter().flat_map(|&kind| model.labels(kind)).chain(model.labels(ItemKind::Mesh));
+    let meshes = model.meshes.iter().filter_map(|mesh| match &mesh.source {
+        MeshSource::File(path) | MeshSource::FirstObject(path) => Some(path.as_path()),
+        MeshSource::Inline(_) => None,
+    });
+    let files = origins.filter_map(|(_, origin)| origin.file.as_deref()).chain(meshes);
+    // Cargo would rerun the script on every build for a file that is missing.
+    files.filter(|path| path.exists()).map(Path::to_owned).collect()
+}
+
+/// Gives cargo an instruction. A line break in a user's text would start another.
+fn instruct(key: &str, value: impl std::fmt::Display) {
+    println!("cargo::{key}={}", value.to_string().replace(['\n', '\r'], " "));
+}
+
+fn fail(error: &Error) -> ! {
+    instruct("error", error);
+    std::process::exit(1)
+}
+
+/// A compiled model, with all that a program needs to know of it before it runs.
+#[derive(Clone, Debug)]
+pub struct Embedded {
+    image: Image,
+    constants: Constants,
+    warnings: Vec<Error>,
+    files: BTreeSet<PathBuf>,
+}
+
+impl Embedded {
+    /// From an image of `S`. Items get constants if the image has their names.
+    pub fn of<S: Scalar>(image: &[u8]) -> Result<Self> {
+        let image = Image::from_bytes(image);
+        let model = Model::<S>::open(image.bytes()).map_err(Error::new)?;
+        let name = |kind, index| model.name(kind, index).unwrap_or_default().to_owned();
+        let constants =
+            Constants::of(&model, |kind| (0..model.count(kind) as u32).map(|at| name(kind, at)).collect());
+        Ok(Self { image, constants, warnings: Vec::new(), files: BTreeSet::new() })
+    }
+
+    /// The `.kin` image, aligned.
+    pub fn image(&self) -> &[u8] {
+        self.image.bytes()
+    }
+
+    /// The size of a `World`'s buffer.
+    pub fn world_bytes(&self) -> usize {
+        self.constants.world_bytes
+    }
+
+    /// The size of a `Dynamics`' buffer.
+    pub fn dynamics_bytes(&self) -> usize {
+        self.constants.dynamics_bytes
+    }
+
+    /// The size of a `RayScene`'s buffer.
+    pub fn ray_scene_bytes(&self) -> usize {
+        self.constants.ray_scene_bytes
+    }
+
+    /// What the importer left out or mended.
+    pub fn warnings(&self) -> &[Error] {
+        &self.warnings
+    }
+
+    /// A Rust module that embeds the image from the file `image_file` beside it, with its constants.
+    pub fn rust(&self, image_file: &str) -> String {
+        source::rust(&self.constants, image_file)
+    }
+}
