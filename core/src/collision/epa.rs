@@ -3,7 +3,7 @@
 //! The polytope lies inside the set of differences, so its nearest face bounds the depth from below, and each
 //! direction that is tried bounds it from above. The answer is the best direction, so it always separates.
 
-use super::gjk::{Difference, Separation, Simplex, Vertex, on_triangle};
+use super::gjk::{Difference, Separation, Simplex, Vertex, on_triangle, reduce};
 use crate::math::{Scalar, Vec3};
 
 const MAX_VERTICES: usize = 48;
@@ -87,7 +87,11 @@ impl<S: Scalar> Difference<'_, S> {
             (vertex, Separation { normal, distance: -vertex.difference.dot(normal), second: vertex.second })
         };
         if let Err(normal) = self.inflate(&mut simplex) {
-            return along(normal).1;
+            let flat = along(normal).1;
+            return Separation {
+                second: reduce(&simplex).map_or(flat.second, |(held, _)| held.second),
+                ..flat
+            };
         }
         let edge = |index: usize| simplex[index].difference - simplex[0].difference;
         if edge(1).cross(edge(2)).dot(edge(3)) > S::ZERO {
@@ -98,20 +102,26 @@ impl<S: Scalar> Difference<'_, S> {
             .into_iter()
             .for_each(|corners| _ = polytope.add_face(corners));
 
-        let (noise, mut best) = (self.noise(), along((self.1.centre() - self.0.centre()).normalized()).1);
+        let (noise, mut best) =
+            (self.noise(), (along((self.1.centre() - self.0.centre()).normalized()).1, None));
         while let Some(&face) =
             polytope.faces.iter().reduce(|low, face| if face.height < low.height { face } else { low })
         {
             let (vertex, tried) = along(face.normal);
-            if tried.distance >= best.distance - noise {
-                best = tried;
+            let close = noise + noise + S::of(ACCURACY) * face.height;
+            if tried.distance >= best.0.distance - close {
+                best = (tried, Some(face));
             }
-            let settled = -tried.distance - face.height <= noise + noise + S::of(ACCURACY) * face.height;
-            if settled || polytope.grow(vertex, noise * S::of(0.25)).is_none() {
-                return Separation { second: polytope.witness(&face, noise), ..best };
+            if -tried.distance - face.height <= close || polytope.grow(vertex, noise * S::of(0.25)).is_none()
+            {
+                break;
             }
         }
-        best
+        let facing = |most: Face<S>, face: Face<S>| {
+            if face.normal.dot(best.0.normal) > most.normal.dot(best.0.normal) { face } else { most }
+        };
+        let face = best.1.or_else(|| polytope.faces.iter().copied().reduce(facing));
+        Separation { second: face.map_or(best.0.second, |face| polytope.witness(&face, noise)), ..best.0 }
     }
 }
 

@@ -6,6 +6,9 @@ use super::support::Support;
 use crate::math::{Scalar, Vec3};
 
 const MAX_ITERATIONS: usize = 48;
+/// A far vertex can turn the normal and yet shorten the distance by less than rounding shows. So the walk goes on
+/// for so many steps without a gain.
+const PATIENCE: u32 = 4;
 
 /// A point of the set of differences, and the point of the second shape that gives it.
 #[derive(Clone, Copy)]
@@ -57,39 +60,44 @@ impl<S: Scalar> Difference<'_, S> {
             distance: S::INFINITY,
             second: Vec3::ZERO,
         };
+        let (mut normal, mut patience, mut widest) = (best.normal, PATIENCE, -S::INFINITY);
         for _ in 0..MAX_ITERATIONS {
-            let vertex = self.farthest(best.normal);
-            let gap = -vertex.difference.dot(best.normal);
+            let vertex = self.farthest(normal);
+            let gap = -vertex.difference.dot(normal);
             if gap > bound {
                 return Outcome::Far;
             }
+            widest = widest.larger(gap);
             if !simplex.is_empty()
-                && best.distance - gap <= noise + best.distance * S::EPSILON.sqrt() * S::of(0.1)
+                && best.distance - gap <= noise + best.distance * S::EPSILON.sqrt() * S::of(0.01)
             {
-                break;
+                return Outcome::Apart(Separation { normal, ..best });
             }
-            let mut grown = simplex.clone();
-            _ = grown.push(vertex);
-            let Some((nearest, kept)) = reduce(&grown) else { return Outcome::Overlap(grown) };
-            let (normal, distance) = (-nearest.difference).direction_and_length();
+            _ = simplex.push(vertex);
+            let Some((nearest, kept)) = reduce(&simplex) else { return Outcome::Overlap(simplex) };
+            let distance;
+            ((normal, distance), simplex) = ((-nearest.difference).direction_and_length(), kept);
             if distance <= noise {
-                return Outcome::Overlap(kept);
+                return Outcome::Overlap(simplex);
             }
             if distance < best.distance {
-                (best, simplex) = (Separation { normal, distance, second: nearest.second }, kept);
-            } else if gap < -noise && !simplex.is_empty() && best.distance < S::of(1e3) * noise {
-                // Rounding has stalled the walk next to the origin, with no plane between the shapes.
-                return Outcome::Overlap(simplex);
-            } else {
+                (best, patience) = (Separation { normal, distance, second: nearest.second }, PATIENCE);
+            } else if patience == 0 {
                 break;
+            } else {
+                patience -= 1;
             }
+        }
+        if widest < -noise && best.distance < S::of(1e3) * noise {
+            // Rounding has stalled the walk next to the origin, with no plane between the shapes.
+            return Outcome::Overlap(simplex);
         }
         Outcome::Apart(best)
     }
 }
 
 /// The point of a simplex that is nearest to the origin, and the face that holds it. `None` if the origin is inside.
-fn reduce<S: Scalar>(simplex: &[Vertex<S>]) -> Option<(Vertex<S>, Simplex<S>)> {
+pub(super) fn reduce<S: Scalar>(simplex: &[Vertex<S>]) -> Option<(Vertex<S>, Simplex<S>)> {
     match *simplex {
         [a, b] => Some(on_segment(a, b)),
         [a, b, c] => Some(on_triangle(a, b, c)),

@@ -14,6 +14,8 @@ mod manifold;
 mod patch;
 mod plane;
 mod polygon;
+#[cfg(test)]
+mod properties;
 mod round;
 mod sdf;
 mod support;

@@ -6,6 +6,9 @@ use kinray_core::model::spec::InertialSpec;
 use crate::MeshInertia;
 use crate::mesh::Mesh;
 
+/// MuJoCo finds a mesh's axes no better than this. Geoms that are placed by them are snapped to them.
+const MESH_AXES: f64 = 1e-7;
+
 /// Whether a real body could have these principal moments.
 pub(crate) fn obeys_triangle_inequality(moments: Vec3<f64>) -> bool {
     let Vec3 { x, y, z } = moments;
@@ -48,6 +51,6 @@ pub(crate) fn of_mesh(mesh: &Mesh, rule: MeshInertia) -> Option<InertialSpec> {
         }
     }
     let [xx, yy, zz, xy, xz, yz] = products;
-    let (axes, moments) = Sym3([yy + zz, xx + zz, xx + yy, -xy, -xz, -yz]).principal_axes();
+    let (axes, moments) = Sym3([yy + zz, xx + zz, xx + yy, -xy, -xz, -yz]).principal_axes_within(MESH_AXES);
     Some(InertialSpec { mass, pose: Pose::new(centre, axes), tensor: Sym3::diagonal(moments) })
 }

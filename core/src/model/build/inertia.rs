@@ -142,6 +142,12 @@ fn of_geom(spec: &Spec<'_>, geom: &GeomSpec) -> InertialSpec {
 impl Sym3<f64> {
     /// The principal axes and moments, largest first, by Jacobi's method.
     pub fn principal_axes(self) -> (Quat<f64>, Vec3<f64>) {
+        self.principal_axes_within(0.0)
+    }
+
+    /// The same, ending once no product of inertia is above `share` of this tensor's largest entry.
+    pub fn principal_axes_within(self, share: f64) -> (Quat<f64>, Vec3<f64>) {
+        let enough = share * self.0.iter().fold(0.0, |most, entry| entry.abs().max(most));
         let seen_from = |axes: Quat<f64>| self.rotated(&axes.inverse().to_matrix()).0;
         let unit = [Vec3::X, Vec3::Y, Vec3::Z];
         let noise = 4.0 * f64::EPSILON * Vec3::read(&self.0).length();
@@ -152,7 +158,7 @@ impl Sym3<f64> {
             let products = [entries[5], entries[4], entries[3]];
             let about = (0..3)
                 .fold(0, |best, axis| if products[axis].abs() > products[best].abs() { axis } else { best });
-            if products[about].abs() <= noise {
+            if products[about].abs() <= noise.max(enough) {
                 break;
             }
             let gap = entries[(about + 1) % 3] - entries[(about + 2) % 3];
