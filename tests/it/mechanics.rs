@@ -1,0 +1,136 @@
+//! Results that follow from mechanics, and ways of computing that must agree.
+
+use kinray::Memory;
+use kinray_core::math::Scalar;
+use kinray_core::model::{BodyId, BroadPhase, Cone, Integrator};
+
+use crate::support::*;
+
+/// Shapes of every primitive kind that fall in a heap.
+fn heap(count: usize) -> String {
+    let shapes = ["box", "sphere", "capsule", "cylinder", "ellipsoid"];
+    let mut numbers = noise::<f64>(3);
+    let body = |index: usize| {
+        let [x, y, tilt] = [0.3, 0.3, 90.0].map(|scale| scale * numbers.next().unwrap());
+        let (z, shape) = (0.15 + 0.06 * index as f64, shapes[index % shapes.len()]);
+        format!(
+            r#"<body pos="{x} {y} {z}" euler="{tilt} 20 0"><freejoint/><geom type="{shape}" size=".06 .08 .05"/></body>"#
+        )
+    };
+    (0..count).map(body).collect()
+}
+
+#[test]
+fn every_broad_phase_gives_the_same_bits() {
+    let ends = [BroadPhase::Pairs, BroadPhase::SweepAndPrune, BroadPhase::Bvh].map(|broad_phase| {
+        let mut description = on_floor("", &heap(20), "");
+        description.options.broad_phase = broad_phase;
+        let (loaded, mut memory) = (compile::<f32>(description), Memory::default());
+        let model = loaded.model().unwrap();
+        let mut world = memory.world(&model).unwrap();
+        run(&mut world, &model, 300);
+        (world.contacts(&model).collect::<Vec<_>>(), state_bits(&world, 0))
+    });
+    assert!(ends[0].0.iter().filter(|contact| contact.geoms.iter().all(|geom| geom.0 > 0)).count() >= 3);
+    assert!(ends[0] == ends[1] && ends[0] == ends[2]);
+}
+
+#[test]
+fn past_the_cap_the_deepest_contacts_are_kept_and_reported() {
+    let ball = |index: u32| {
+        let z = 0.1 - 0.001 * f64::from(1 + index * 3 % 7);
+        format!(r#"<body pos="{index} 0 {z}"><freejoint/><geom size=".1"/></body>"#)
+    };
+    let (loaded, mut memory) =
+        (compile::<f64>(on_floor("", &(0..7).map(ball).collect::<String>(), "")), Memory::default());
+    let mut model = loaded.model().unwrap();
+    model.set_max_contacts(3);
+    let mut world = memory.world(&model).unwrap();
+    let report = world.forward(&model).unwrap();
+    assert_eq!((report.contacts, report.dropped_contacts), (3, 4));
+    let depths: Vec<_> = world.contacts(&model).map(|contact| (contact.distance * -1000.0).round()).collect();
+    assert_eq!(depths, [7.0, 6.0, 5.0]);
+}
+
+#[test]
+fn conjugate_gradients_find_what_newtons_method_finds() {
+    let mut description = on_floor(
+        "",
+        &(0..8).map(|level| cube(0.0, 0.0, 0.099 + 0.199 * f64::from(level))).collect::<String>(),
+        "",
+    );
+    (description.options.tolerance, description.options.iterations) = (1e-18, 2000);
+    let loaded = compile::<f64>(description);
+    let [newton, gradients] = [48, 6].map(|most| {
+        let (mut model, mut memory) = (loaded.model().unwrap(), Memory::default());
+        model.set_max_island(most);
+        let mut world = memory.world(&model).unwrap();
+        (world.forward(&model).unwrap().iterations, world.qacc().to_vec())
+    });
+    assert!(gradients.0 > 3 * newton.0, "{} and {} iterations", gradients.0, newton.0);
+    assert!(
+        newton.1.iter().zip(&gradients.1).all(|(a, b)| (a - b).abs() < 1e-4),
+        "{newton:?}\n{gradients:?}"
+    );
+}
+
+fn check_weights<S: Scalar>(cone: Cone) {
+    let mut description = on_floor("", &[cube(0.0, 0.0, 0.1), cube(0.03, 0.0, 0.3)].concat(), "");
+    description.options.cone = cone;
+    let (loaded, mut memory) = (compile::<S>(description), Memory::default());
+    let model = loaded.model().unwrap();
+    let mut world = memory.world(&model).unwrap();
+    run(&mut world, &model, 600);
+    for body in [BodyId(1), BodyId(2)] {
+        let lift = world.contact_force(&model, body).linear().z.to_f64();
+        assert!((lift / (8.0 * 9.81) - 1.0).abs() < 1e-3, "{cone:?} in {}: {lift}", S::NAME);
+    }
+}
+
+#[test]
+fn contacts_carry_each_body_of_a_stack_with_its_weight() {
+    for cone in [Cone::Pyramidal, Cone::Elliptic] {
+        check_weights::<f32>(cone);
+        check_weights::<f64>(cone);
+    }
+}
+
+#[test]
+fn runge_kutta_is_of_fourth_order_on_a_tumbling_body() {
+    let brick = r#"<body pos="0 0 50"><freejoint/><geom type="box" size=".1 .2 .4"/></body>"#;
+    let [coarse, fine, finest] = [50, 100, 800].map(|steps| {
+        let mut description = on_floor("", brick, "");
+        (description.options.integrator, description.options.timestep) =
+            (Integrator::Rk4, 1.0 / steps as f64);
+        let (loaded, mut memory) = (compile::<f64>(description), Memory::default());
+        let model = loaded.model().unwrap();
+        let mut world = memory.world(&model).unwrap();
+        world.qvel_mut()[3..].copy_from_slice(&[1.0, 5.0, 2.0]);
+        run(&mut world, &model, steps);
+        world.qpos().to_vec()
+    });
+    let error = |qpos: &[f64]| qpos.iter().zip(&finest).map(|(a, b)| (a - b).abs()).fold(0.0, f64::max);
+    let order = (error(&coarse) / error(&fine)).log2();
+    assert!((3.8..4.2).contains(&order), "{order}");
+}
+
+#[test]
+fn a_forward_pass_leaves_no_trace_in_later_steps() {
+    for name in VARIED {
+        let loaded = compile::<f32>(varied(name));
+        let model = loaded.model().unwrap();
+        let ends = [false, true].map(|looks| {
+            let mut memory = Memory::default();
+            let mut world = memory.world(&model).unwrap();
+            stir(&mut world, 0, 2);
+            for _ in 0..40 {
+                if looks {
+                    world.forward(&model).unwrap();
+                }
+                world.step(&model).unwrap();
+            }
+            state_bits(&world, 0)
+        });
+        assert_eq!(ends[0], ends[1], "{name}");
+    }
+}
