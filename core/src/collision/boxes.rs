@@ -165,9 +165,10 @@ fn face_patch<S: Scalar>(
     for across in [(axis + 1) % 3, (axis + 2) % 3] {
         // The slack keeps equal, aligned faces from being cut into slivers by rounding.
         let bound = size[across] * (S::ONE + S::of(1e-4));
-        polygon = clip(&clip(&polygon, |point| point[across] - bound), |point| -point[across] - bound);
+        clip(&mut polygon, |point| point[across] - bound);
+        clip(&mut polygon, |point| -point[across] - bound);
     }
-    for point in polygon {
+    for &point in &polygon {
         let contact = Point::on_second(frame.transform(point), normal, point[axis] * side - size[axis]);
         out.add(Point { normal: normal * sense, ..contact });
     }

@@ -34,7 +34,9 @@ pub(super) fn add_patch<S: Scalar>(
     let point = |second: Vec3<S>, distance: S| {
         Point::on_second(second - normal * b.radius(), normal, distance - radii)
     };
-    let (own, other) = (a.feature(normal), b.feature(-normal));
+    let mut own = a.feature(normal);
+    // A corner makes no patch with anything.
+    let mut other = if own.len() > 1 { b.feature(-normal) } else { Polygon::new() };
     let mut deepest = S::INFINITY;
     let mut add = |second: Vec3<S>, distance: S| {
         deepest = deepest.smaller(distance);
@@ -47,11 +49,13 @@ pub(super) fn add_patch<S: Scalar>(
             .fold(S::ZERO, |most, &corner| most.larger((corner - feature[0]).dot(normal).abs()));
         (feature.len().min(3), -rise)
     };
-    if own.len() > 1 && other.len() > 1 {
+    if other.len() > 1 {
         if rank(&own) >= rank(&other) {
-            overlap(&own, normal, other, &mut add);
+            overlap(&own, normal, &mut other, &mut add);
         } else {
-            overlap(&other, -normal, own, &mut |first, distance| add(first + normal * distance, distance));
+            overlap(&other, -normal, &mut own, &mut |first, distance| {
+                add(first + normal * distance, distance)
+            });
         }
     }
     // A patch that was cut from curved or tilted features may lack the deepest point.
@@ -64,7 +68,7 @@ pub(super) fn add_patch<S: Scalar>(
 fn overlap<S: Scalar>(
     reference: &Polygon<S>,
     normal: Vec3<S>,
-    mut incident: Polygon<S>,
+    incident: &mut Polygon<S>,
     visit: &mut dyn FnMut(Vec3<S>, S),
 ) {
     let (start, mut plane) = (reference[0], Vec3::ZERO);
@@ -73,7 +77,8 @@ fn overlap<S: Scalar>(
         if along.cross(other).length() > S::of(PATCH_SLOPE) {
             return;
         }
-        incident = clip(&clip(&incident, |point| along.dot(start - point)), |point| along.dot(point - end));
+        clip(incident, |point| along.dot(start - point));
+        clip(incident, |point| along.dot(point - end));
         plane = normal - along * along.dot(normal);
     } else {
         for (index, &corner) in reference.iter().enumerate() {
@@ -81,7 +86,7 @@ fn overlap<S: Scalar>(
             // The slack keeps equal, aligned faces from being cut into slivers by rounding.
             let (outward, slack) =
                 ((next - corner).cross(normal), (next - corner).length_squared() * S::of(1e-4));
-            incident = clip(&incident, |point| outward.dot(point - corner) - slack);
+            clip(incident, |point| outward.dot(point - corner) - slack);
             plane += (corner - start).cross(next - start);
         }
     }

@@ -27,7 +27,8 @@ struct Polytope<S> {
 
 impl<S: Scalar> Polytope<S> {
     fn add_face(&mut self, corners: [u8; 3]) -> Option<()> {
-        let [a, b, c] = corners.map(|corner| self.vertices[usize::from(corner)].difference);
+        let point = |corner: usize| self.vertices[usize::from(corners[corner])].difference;
+        let (a, b, c) = (point(0), point(1), point(2));
         let (normal, area) = (b - a).cross(c - a).direction_and_length();
         let height = if area < S::TINY { S::INFINITY } else { normal.dot(a) };
         self.faces.push(Face { corners, normal, height }).ok()
@@ -97,7 +98,8 @@ impl<S: Scalar> Difference<'_, S> {
         if edge(1).cross(edge(2)).dot(edge(3)) > S::ZERO {
             simplex.swap(1, 2);
         }
-        let mut polytope = Polytope { vertices: simplex.into_iter().collect(), faces: heapless::Vec::new() };
+        let mut polytope = Polytope { vertices: heapless::Vec::new(), faces: heapless::Vec::new() };
+        polytope.vertices.extend(simplex.iter().copied());
         [[0, 1, 2], [0, 3, 1], [1, 3, 2], [2, 3, 0]]
             .into_iter()
             .for_each(|corners| _ = polytope.add_face(corners));

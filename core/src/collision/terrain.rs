@@ -149,15 +149,16 @@ impl<S: Scalar> Field<'_, S> {
         if height(lowest) > patch.reach {
             return;
         }
-        let over = |corners: Polygon<S>| {
-            (0..3).fold(corners, |corners, side| {
+        let over = |mut corners: Polygon<S>| {
+            for side in 0..3 {
                 // Neighbours overlap a little, so that nothing slips between them.
                 let outward = (top[(side + 1) % 3] - top[side]).cross(Vec3::Z);
-                clip(&corners, |point| {
+                clip(&mut corners, |point| {
                     outward.dot(point - normal * height(point) - top[side])
                         - outward.length_squared() * S::of(1e-4)
-                })
-            })
+                });
+            }
+            corners
         };
         let deepest = over([lowest].into_iter().collect());
         if on_top {

@@ -173,6 +173,7 @@ impl<S: Real> World<'_, S> {
     }
 
     /// Forward kinematics of one tree, and of its geoms.
+    #[inline(never)]
     pub(super) fn place<const F: u32>(&mut self, model: &Model<'_, S, F>, tree: usize) {
         self.dynamics.place_tree(model, tree, self.state.qpos, self.state.mocap);
         self.dynamics.move_tree(model, tree, self.state.qvel);
@@ -182,6 +183,7 @@ impl<S: Real> World<'_, S> {
     }
 
     /// A sleeper that is touched wakes with its island, whose own contacts are then wanted too.
+    #[inline(never)]
     fn find_contacts<const F: u32>(&mut self, model: &Model<'_, S, F>) {
         loop {
             if model.links(features::CONTACTS) && model.settings.flags.contact {
@@ -196,6 +198,7 @@ impl<S: Real> World<'_, S> {
     }
 
     /// The bias force and the mass matrix.
+    #[inline(never)]
     fn find_inertia<const F: u32>(&mut self, model: &Model<'_, S, F>) {
         for tree in self.sleep.yielding(model) {
             self.dynamics.bias_tree(model, tree, self.forces.bias);
@@ -204,6 +207,7 @@ impl<S: Real> World<'_, S> {
     }
 
     /// Springs, dampers, actuators and what the user applies.
+    #[inline(never)]
     fn find_forces<const F: u32>(&mut self, model: &Model<'_, S, F>) {
         let Self { state, dynamics, tendons, actuation, forces, sleep, .. } = self;
         let (qpos, qvel) = (&*state.qpos, &*state.qvel);
@@ -237,6 +241,7 @@ impl<S: Real> World<'_, S> {
         });
     }
 
+    #[inline(never)]
     fn assemble_constraints<const F: u32>(&mut self, model: &Model<'_, S, F>) {
         let Self { state, dynamics, tendons, constraints, sleep, collision, .. } = self;
         let (scene, flags) =

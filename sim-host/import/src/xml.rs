@@ -47,7 +47,8 @@ impl Element {
         loop {
             let position = reader.buffer_position();
             match reader.read_event() {
-                Err(cause) => {
+                Err(error) => {
+                    let cause = std::error::Error::source(&error).unwrap_or(&error);
                     return Err(origin_at(reader.error_position()).error(format!("bad XML: {cause}")));
                 }
                 Ok(Event::Start(start)) => {
