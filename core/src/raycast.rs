@@ -44,7 +44,8 @@ impl<'a, S: Scalar> Geoms<'a, S> {
     }
 
     fn is_mesh(&self, id: u32) -> bool {
-        matches!(self.links[id as usize].shape, ShapeKind::Mesh | ShapeKind::Sdf)
+        let geom = &self.links[id as usize];
+        geom.tessellated || matches!(geom.shape, ShapeKind::Mesh | ShapeKind::Sdf)
     }
 
     /// The place of a geom's mesh among those that have a tree; past them all if it has none.
@@ -175,7 +176,7 @@ impl<'a, S: Scalar> RayScene<'a, S> {
     }
 
     /// The trees of all geoms but the planes, for another engine to traverse with this scene as its
-    /// [`Shapes`]. [`Self::add_planes`] then completes the hits.
+    /// [`Shapes`]. [`Self::add_planes`] or [`Self::with_planes`] then completes the hits.
     pub fn trees(&self) -> Scene<'_> {
         self.tree.scene()
     }
@@ -185,6 +186,11 @@ impl<'a, S: Scalar> RayScene<'a, S> {
         for (ray, hit) in rays.iter().zip(hits) {
             *hit = Hit::nearer(*hit, self.plane_hit(ray, self));
         }
+    }
+
+    /// Makes a caster of [`Self::trees`], such as an RTU's, into one of the whole scene, for a range sensor.
+    pub fn with_planes<C: RayCaster>(&self, caster: C) -> impl RayCaster<Error = C::Error> {
+        WithPlanes { scene: self, caster }
     }
 
     fn plane_hit(&self, ray: &Ray, shapes: &impl Shapes) -> Option<Hit> {
@@ -260,6 +266,7 @@ impl<S: Scalar> Exact<'_, '_, S> {
         let origin = frame.untransform(self.origin) + direction * near;
         let beyond = match geoms.terrain(id) {
             Some(terrain) => terrain.distance(origin, direction),
+            None if geoms.is_mesh(id) => None,
             None => shape_distance(geoms.links[id as usize].shape, geoms.size(id), origin, direction),
         };
         Some(near + beyond?)
@@ -289,6 +296,29 @@ impl<S: Scalar> RayCaster for RayScene<'_, S> {
 
     fn test(&mut self, rays: &[Ray], blocked: &mut [bool]) -> Result<(), Infallible> {
         rays.iter().zip(blocked).for_each(|(ray, blocked)| *blocked = self.is_blocked(ray));
+        Ok(())
+    }
+}
+
+struct WithPlanes<'s, 'a, S, C> {
+    scene: &'s RayScene<'a, S>,
+    caster: C,
+}
+
+impl<S: Scalar, C: RayCaster> RayCaster for WithPlanes<'_, '_, S, C> {
+    type Error = C::Error;
+
+    fn cast(&mut self, rays: &[Ray], hits: &mut [Option<Hit>]) -> Result<(), C::Error> {
+        self.caster.cast(rays, hits)?;
+        self.scene.add_planes(rays, hits);
+        Ok(())
+    }
+
+    fn test(&mut self, rays: &[Ray], blocked: &mut [bool]) -> Result<(), C::Error> {
+        self.caster.test(rays, blocked)?;
+        for (ray, blocked) in rays.iter().zip(blocked).filter(|(_, blocked)| !**blocked) {
+            *blocked = self.scene.plane_hit(ray, self.scene).is_some();
+        }
         Ok(())
     }
 }

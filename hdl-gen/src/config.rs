@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use kinray_core::ray::{Float, GRID_BITS, Goal, MAX_DEPTH, Ray, Scene, Shapes, Trace};
+use kinray_core::ray::{Fixed, Float, GRID_BITS, Goal, MAX_DEPTH, Ray, Scene, Shapes, Trace};
 
 use crate::netlist::index_bits;
 use crate::{Design, Error, Result, node, unit};
@@ -13,13 +13,16 @@ use crate::{Design, Error, Result, node, unit};
 pub enum Number {
     /// IEEE 754 binary32, as `kinray_core::ray::Float`.
     Float,
+    /// Integers sized for 18×18 multipliers, as `kinray_core::ray::Fixed`.
+    Fixed,
 }
 
 impl Number {
-    /// The most bits that the grids of its trees may use.
+    /// The bits of a grid that it reads. A tree built with this many loses least.
     pub fn grid_bits(self) -> u32 {
         match self {
             Self::Float => GRID_BITS,
+            Self::Fixed => Fixed::GRID_BITS,
         }
     }
 
@@ -27,6 +30,7 @@ impl Number {
     pub fn trace(self, scene: &Scene, ray: &Ray, shapes: &impl Shapes) -> Trace {
         match self {
             Self::Float => scene.trace(Float, ray, Goal::Closest, shapes),
+            Self::Fixed => scene.trace(Fixed, ray, Goal::Closest, shapes),
         }
     }
 }

@@ -178,11 +178,11 @@ fn add(m: &Builder) {
     let big = F32(big.0.with(aligned));
     let subtract = subtract.with(aligned);
     let augend = cat([subtract, big.significand().scaled(3).zero_extend(28)]);
-    let sum = (augend + cat([subtract, aligned ^ subtract.repeat(28)])).above(1).reg("sum");
+    let sum = (augend + cat([subtract, aligned ^ subtract.repeat(28)])).above(1).named("total");
+    let (shift, sum) = (sum.leading_zeros().reg("spare"), sum.reg("sum"));
 
     m.note("Normalise. An exact cancellation gives +0.");
-    let (normal, shift) = sum.normalized();
-    let nonzero = normal.high(1);
+    let (normal, nonzero) = (sum.shift_left(shift).named("normal"), sum.any());
     let exponent = nonzero.gate(big.exponent().with(sum).successor() - shift.zero_extend(8));
     let sign = big.sign() & (nonzero | !subtract);
     let unrounded = cat([normal.field(4, 23), exponent, sign]).reg("unrounded");

@@ -25,6 +25,6 @@ pub use kit::kit;
 pub use netlist::Design;
 pub use prove::provable_designs;
 pub use sim::{AxiUnit, SpiUnit};
-pub use synth::{Part, Resources, Sharing, Synthesis, synthesize};
+pub use synth::{BITSTREAM, BOARD_MHZ, Part, Resources, Sharing, Synthesis, route, synthesize};
 pub use tools::{Tool, write_files};
 pub use unit::register_table;

@@ -1,4 +1,4 @@
-"""Times `kinray cast` beside Embree, one thread each, on meshes that it generates.
+"""Times `kinray cast` beside Embree, one thread each, on meshes that it generates, and then its builds.
 
 Run it with the Python that `tests/install` sets up, after `cargo build --release`:
 
@@ -23,6 +23,7 @@ KINRAY = os.environ.get("KINRAY", str(HERE.parents[1] / "target/release/kinray")
 EMBREE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "kinray", "embree")
 SIDE = 512
 RUNS = 5
+TIMES = ("build_seconds", "seconds")
 
 Surface = Callable[[np.ndarray, np.ndarray], list[np.ndarray]]
 
@@ -90,13 +91,13 @@ def write_stl(path: Path, corners: np.ndarray) -> None:
     path.write_bytes(bytes(80) + len(records).to_bytes(4, "little") + records.tobytes())
 
 
-def kinray_cast(folder: Path) -> tuple[np.ndarray, dict[str, float]]:
+def kinray_cast(folder: Path, threads: int = 1) -> tuple[np.ndarray, dict[str, float]]:
     files = ["mesh.stl", "--rays", "rays.npy", "--out", "hits.npy", "--stats", "stats.json"]
-    subprocess.run([KINRAY, "cast", *files, "--threads", "1"], cwd=folder, check=True)
+    subprocess.run([KINRAY, "cast", *files, "--threads", str(threads)], cwd=folder, check=True)
     return np.load(folder / "hits.npy"), json.loads((folder / "stats.json").read_text())
 
 
-def main(folder: Path) -> None:
+def compare_casts(folder: Path) -> None:
     embree, ratios = folder / "embree", []
     build_peer(embree)
     print("| Mesh | Triangles | Bytes a triangle | Rays | Embree, Mrays/s | kinray, Mrays/s | Ratio |")
@@ -121,6 +122,27 @@ def main(folder: Path) -> None:
     print(f"\nGeometric mean: {np.exp(np.log(ratios).mean()):.2f} times Embree's speed")
 
 
+def time_builds(folder: Path) -> None:
+    """Fails if the time of a build grows faster than n log n, with a quarter to spare for noise."""
+    print("\n| Triangles | Build, s | Over n log₂ n, ns | On two threads, s | Random rays, two threads over one |")
+    print("|---|---|---|---|---|")
+    rates = []
+    for side in (224, 400, 707):
+        vertices, triangles = tessellate(terrain, side, side)
+        write_stl(folder / "mesh.stl", vertices[triangles])
+        np.save(folder / "rays.npy", ray_sets(vertices)["random"])
+        runs = [[kinray_cast(folder, threads)[1] for threads in (1, 2)] for _ in range(RUNS)]
+        build, cast = np.min([[[run[key] for run in pair] for key in TIMES] for pair in runs], axis=0)
+        rates.append(build[0] / (len(triangles) * np.log2(len(triangles))))
+        print(
+            f"| {len(triangles):,} | {build[0]:.2f} | {rates[-1] * 1e9:.0f} | {build[1]:.2f} "
+            f"| {cast[0] / cast[1]:.2f} |"
+        )
+    if rates[-1] > 1.25 * rates[0]:
+        sys.exit("the build grows faster than n log n")
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
-        main(Path(name))
+        compare_casts(Path(name))
+        time_builds(Path(name))

@@ -107,7 +107,8 @@ links! {
         group: u8,
         /// Rays hit it.
         visible: bool,
-        spare: u8,
+        /// It is a primitive, but rays hit the mesh `asset`.
+        tessellated: bool,
     }
 
     /// A geom that can collide.

@@ -4,6 +4,8 @@
 //! `docs/rays.md` has the formats and the arithmetic.
 
 mod build;
+mod fixed;
+mod fixed_scene;
 mod float;
 mod format;
 mod grid;
@@ -18,6 +20,8 @@ mod top;
 mod traverse;
 
 pub use build::{BuildError, MAX_PRIMITIVES, MeshBuilder};
+pub use fixed::{Fixed, FixedLine, FixedRay};
+pub use fixed_scene::{FixedScene, RangeError};
 pub use float::{Float, FloatRay};
 pub use format::{BoxHits, Format, Key, LaneHit, Span};
 pub use grid::{MAX_COORDINATE, MIN_GRID_BITS};

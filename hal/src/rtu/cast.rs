@@ -134,6 +134,7 @@ impl<B: Bus> Scanner<'_, B> {
         if distances.len() != directions.len() {
             return Err(Error::Length);
         }
+        rtu.check_range(scene, [scan.pose.columns()[3]])?;
         let mut words = [0; 18];
         let pose: [u32; 12] = transmute!(scan.pose);
         words[..12].copy_from_slice(&pose);
@@ -206,6 +207,7 @@ impl<B: Bus, S: Shapes> RayCaster for Caster<'_, B, S> {
         if rays.len() != hits.len() {
             return Err(Error::Length);
         }
+        self.rtu.check_range(&self.scene, rays.iter().map(Ray::origin))?;
         let size = self.batch_size();
         let mut batches = rays.chunks(size).zip(hits.chunks_mut(size)).enumerate();
         batches.try_for_each(|(number, (rays, hits))| self.batch(number * size, rays, Goal::Closest, hits))
@@ -215,6 +217,7 @@ impl<B: Bus, S: Shapes> RayCaster for Caster<'_, B, S> {
         if rays.len() != blocked.len() {
             return Err(Error::Length);
         }
+        self.rtu.check_range(&self.scene, rays.iter().map(Ray::origin))?;
         let (size, mut hits) = (self.batch_size(), [None; BATCH]);
         for (number, (rays, blocked)) in rays.chunks(size).zip(blocked.chunks_mut(size)).enumerate() {
             self.batch(number * size, rays, Goal::Any, &mut hits[..rays.len()])?;

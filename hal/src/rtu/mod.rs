@@ -22,7 +22,7 @@ mod bus;
 mod cast;
 pub mod map;
 
-use kinray_core::ray::{Node, Scene};
+use kinray_core::ray::{FixedScene, Node, RangeError, Scene};
 use zerocopy::transmute;
 
 pub use self::bus::{Bus, Mmio, Spi, SpiError};
@@ -70,6 +70,9 @@ pub enum Error<E> {
         /// Why.
         fault: Fault,
     },
+    /// The unit computes in fixed point, and the scene or a ray is outside that format's range.
+    #[error("{0}")]
+    Range(RangeError),
     /// The unit stayed busy for all the polls that [`Rtu::set_patience`] allows.
     #[error("the unit stays busy; check that its memory answers and that its hit stream is read")]
     Timeout,
@@ -135,9 +138,18 @@ impl<B: Bus> Rtu<B> {
         self.bus
     }
 
-    /// Whether the unit computes in fixed point, and so needs trees on that format's grid.
+    /// Whether the unit computes in fixed point, and so gives the hits of a [`FixedScene`].
     pub fn is_fixed_point(&self) -> bool {
         self.is_fixed_point
+    }
+
+    /// A fixed-point unit misses a tree that is out of a ray's range, so the driver refuses such rays.
+    fn check_range(&self, scene: &Scene, origins: impl IntoIterator<Item = [f32; 3]>) -> Result<(), B> {
+        if !self.is_fixed_point {
+            return Ok(());
+        }
+        let scene = FixedScene::new(*scene).map_err(Error::Range)?;
+        origins.into_iter().try_for_each(|origin| scene.check(origin)).map_err(Error::Range)
     }
 
     /// Sets how many times a call polls a busy unit before it gives up: 2²² at first.
@@ -209,7 +221,7 @@ impl<B: Bus> Rtu<B> {
             self.bus.read(map::STATUS, &mut words)?;
             let [state, _, made, taken] = words;
             let waiting = made.wrapping_sub(taken) % (2 * map::CANDIDATE_RING);
-            for index in taken..taken + waiting {
+            for index in (0..waiting).map(|place| taken.wrapping_add(place)) {
                 let mut words = [0; 3];
                 self.bus.read(map::CANDIDATES + 16 * (index % map::CANDIDATE_RING), &mut words)?;
                 candidate(words[0] as usize, words[1], f32::from_bits(words[2]));

@@ -18,7 +18,7 @@ pub(super) struct Case {
 
 pub(super) struct Cases {
     pub(super) random: Random,
-    /// The low bits that every coordinate and step leaves zero.
+    /// The low bits that every coordinate and step of this case leaves zero.
     pub(super) spare_bits: u32,
     /// Origins lie up to 2 to this power of cells away.
     pub(super) reach: i32,
@@ -28,6 +28,8 @@ type Point = [f32; 3];
 
 impl Cases {
     pub(super) fn next(&mut self) -> Case {
+        // A tree may be built on a coarser grid, where more rays meet edges exactly.
+        self.spare_bits = [0, 8, 8, 16][self.random.below(4) as usize];
         let mut case = match self.random.below(8) {
             0..3 => self.boxes(),
             3..7 => self.triangles(),
@@ -138,7 +140,7 @@ impl Cases {
         let is_wild = random.one_in(4);
         let scale = if is_wild { random.power(-38, 70) } else { random.power(10, 30) };
         let shape = random.below(4);
-        let columns = from_fn(|column| {
+        let mut columns: [Point; 4] = from_fn(|column| {
             from_fn(|row| match shape {
                 0 if column < 3 => {
                     if row == column {
@@ -152,14 +154,23 @@ impl Cases {
                 _ => random.signed() * scale,
             })
         });
-        let to_grid = Transform::new(columns).unwrap_or(Transform::IDENTITY);
-        let label = Label { id: random.bits(), mask: random.bits(), owner: random.bits() };
-        let node = Node::instance(random.below(Node::MAX_INDEX), to_grid, label);
+        let aim: Point = from_fn(|_| self.coordinate() as f32);
+        let direction = self.aim([0.0; 3], None).direction();
+        let random = &mut self.random;
         // Small multiples of half a cell test the rounding of the origin.
         let unit =
             if random.one_in(3) { 0.5 / scale } else { random.power(-14, if is_wild { 20 } else { -6 }) };
         let origin = from_fn(|_| ((random.signed() * random.power(0, 10)).round() * unit).clamp(-1e12, 1e12));
-        let direction = self.aim([0.0; 3], None).direction();
+        if random.one_in(2) {
+            // Move the grid into the ray's way.
+            let linear = Transform::new(columns).unwrap_or(Transform::IDENTITY);
+            let (start, along) = (linear.vector(origin), linear.vector(direction));
+            let distance = random.power(18, 30) / scale;
+            columns[3] = from_fn(|axis| aim[axis] - start[axis] - distance * along[axis]);
+        }
+        let to_grid = Transform::new(columns).unwrap_or(Transform::IDENTITY);
+        let label = Label { id: random.bits(), mask: random.bits(), owner: random.bits() };
+        let node = Node::instance(random.below(Node::MAX_INDEX), to_grid, label);
         Case { node, ray: Ray::new(origin, direction).expect("both parts are in range") }
     }
 }

@@ -5,7 +5,7 @@ mod cases;
 use std::collections::VecDeque;
 use std::path::Path;
 
-use kinray_core::ray::{Float, FloatRay, Format, Key, Node, NodeView, Span, Transform};
+use kinray_core::ray::{Fixed, FixedRay, Float, FloatRay, Format, Key, Node, NodeView, Span, Transform};
 use zerocopy::IntoBytes;
 
 use self::cases::{Case, Cases};
@@ -67,18 +67,29 @@ struct Trial {
 
 /// A number format of `kinray_core`, and how its rays lie on the wires.
 trait Reference: Format {
-    const SPARE_BITS: u32;
+    /// How far away a ray may start, as a power of two of cells.
     const REACH: i32;
     fn pack(ray: &Self::Ray) -> Bits;
 }
 
 impl Reference for Float {
-    const SPARE_BITS: u32 = 0;
     const REACH: i32 = 40;
 
     fn pack(ray: &FloatRay) -> Bits {
         let vectors = [ray.origin, ray.entry_origin, ray.exit_origin, ray.inverse];
         Bits::default().floats(vectors.concat()).floats(ray.shear).push(2, [ray.major.into()])
+    }
+}
+
+impl Reference for Fixed {
+    const REACH: i32 = 36;
+
+    fn pack(ray: &FixedRay) -> Bits {
+        let head = Bits::default().push(2, [ray.major.into()]).push(1, ray.mirrored.map(u32::from));
+        let lines = ray.lines.iter().fold(head, |bits, line| {
+            bits.push(17, [line.start as u32, line.slope, line.run]).push(5, [line.shift])
+        });
+        lines.push(32, [ray.origin as u32]).push(18, [ray.pace]).push(8, [ray.exponent.into()])
     }
 }
 
@@ -187,11 +198,12 @@ impl Check {
 
     fn trials(&self) -> Box<dyn Iterator<Item = Trial>> {
         fn stream<F: Reference + 'static>(format: F, check: &Check) -> Box<dyn Iterator<Item = Trial>> {
-            let mut cases = Cases { random: Random(check.seed), spare_bits: F::SPARE_BITS, reach: F::REACH };
+            let mut cases = Cases { random: Random(check.seed), spare_bits: 0, reach: F::REACH };
             Box::new((0..check.nodes).map(move |_| trial(format, &mut cases)))
         }
         match self.config.number {
             Number::Float => stream(Float, self),
+            Number::Fixed => stream(Fixed, self),
         }
     }
 

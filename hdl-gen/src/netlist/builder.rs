@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
+use super::pace::Pace;
 use super::{Child, Module, Net, NetId, Op, Port, Property, Wire};
 
 /// The finished modules of a design, by name.
@@ -18,6 +19,7 @@ pub(crate) struct Builder {
     /// Lets equal expressions share one net.
     known: RefCell<HashMap<Expression, NetId>>,
     library: Library,
+    pub(super) pace: RefCell<Option<Pace>>,
 }
 
 /// The outputs of an instantiated module.
@@ -49,7 +51,8 @@ impl Builder {
             return;
         }
         let module = RefCell::new(Module { name: name.to_owned(), ..Module::default() });
-        let builder = Self { module, known: RefCell::default(), library: library.clone() };
+        let builder =
+            Self { module, known: RefCell::default(), library: library.clone(), pace: RefCell::default() };
         describe(&builder);
         let module = builder.module.into_inner();
         for net in &module.nets {

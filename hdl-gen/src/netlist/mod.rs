@@ -7,6 +7,7 @@
 
 mod builder;
 mod bundle;
+mod pace;
 mod state;
 mod verilog;
 mod wire;

@@ -16,6 +16,8 @@ pub(super) type Clocking = BTreeMap<String, (bool, bool)>;
 /// A delay this long and wide is a ring buffer, which is smaller and simulates faster than a chain.
 const RING_CLOCKS: u32 = 6;
 const RING_WIDTH: u32 = 8;
+/// LUT RAM that is deeper than this costs more than two rings in a row.
+const LONGEST_RING: u32 = 32;
 /// An expression longer than this gets a wire of its own.
 const INLINE_LENGTH: usize = 48;
 /// Verilog and SystemVerilog keywords that a generator might choose as a name, and our own nets.
@@ -66,7 +68,8 @@ fn taps(module: &Module, nets: &BTreeSet<NetId>) -> BTreeMap<NetId, BTreeSet<u32
     let mut taps = BTreeMap::<_, BTreeSet<_>>::new();
     for &id in nets {
         if let Op::Delay { source, clocks } = module.nets[id].op {
-            taps.entry(source).or_default().insert(clocks);
+            let rests = (LONGEST_RING..clocks).step_by(LONGEST_RING as usize);
+            taps.entry(source).or_default().extend(rests.chain([clocks]));
         }
     }
     taps

@@ -83,7 +83,7 @@ impl<'m> Wire<'m> {
         self
     }
 
-    fn is_strobe(self) -> bool {
+    pub(super) fn is_strobe(self) -> bool {
         self.net(|net| net.strobe)
     }
 
@@ -96,6 +96,7 @@ impl<'m> Wire<'m> {
         let (source, before) = match self.net(|net| net.op.clone()) {
             _ if clocks == 0 => return self,
             Op::Constant(_) => return self,
+            _ if let Some(held) = self.held(clocks) => return held,
             Op::Delay { source, clocks } => (source, clocks),
             _ => (self.id, 0),
         };
@@ -315,6 +316,33 @@ impl<'m> Wire<'m> {
     #[track_caller]
     pub(crate) fn gate(self, value: Self) -> Self {
         self.select(value, value.literal(0_u8))
+    }
+
+    #[track_caller]
+    pub(crate) fn sign_extend(self, width: u32) -> Self {
+        self.extend(width, |extra| self.high(1).repeat(extra))
+    }
+
+    pub(crate) fn shift_right(self, amount: Self) -> Self {
+        self.infix(">>", amount, self.width())
+    }
+
+    /// The whole two's complement product.
+    pub(crate) fn times_signed(self, other: Self) -> Self {
+        self.product(other, true)
+    }
+
+    /// The two's complement of the wire where `condition` is set.
+    pub(crate) fn negated_if(self, condition: Self) -> Self {
+        (self ^ condition.repeat(self.width())).plus(condition)
+    }
+
+    /// The zeros above the highest set bit, by a tree that is shallower than [`Self::normalized`].
+    /// Meaningless for zero.
+    pub(crate) fn leading_zeros(self) -> Self {
+        let bits = self.scaled(self.width().next_power_of_two() - self.width()).chunks(2);
+        let pairs = bits.into_iter().map(|pair| (pair.any(), !pair.high(1)));
+        tree(pairs, |low, high| (low.0 | high.0, cat([high.0.select(high.1, low.1), !high.0]))).1
     }
 
     /// The wire shifted until its top bit is set, and by how much. Zero gives the largest shift.

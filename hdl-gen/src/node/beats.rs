@@ -1,6 +1,6 @@
 //! Sharing units over the clocks that a node has to itself.
 
-use crate::netlist::{Wire, cat};
+use crate::netlist::{Builder, Wire, cat};
 
 /// The clocks that a node takes: one with four lanes, two with two, four with one.
 #[derive(Clone, Copy)]
@@ -11,6 +11,13 @@ pub(crate) struct Beats<'m> {
 }
 
 impl<'m> Beats<'m> {
+    /// Gives a module its `valid` input, and paces its delays by it.
+    pub(crate) fn new(m: &'m Builder, count: u32) -> Self {
+        let start = m.input("valid", 1).strobe();
+        m.pace(start, count);
+        Self { count, start }
+    }
+
     /// Applies `unit` to each item, building no more copies of it than the beats require.
     ///
     /// An item is a list of wires. A wire that all items have in common costs no multiplexer.
@@ -31,7 +38,8 @@ impl<'m> Beats<'m> {
                 let (first, _) = held.next().expect("a group has an item");
                 held.fold(first, |chosen, (wire, clock)| start.delay(clock).now().select(wire, chosen))
             };
-            let outputs = unit(&(0..group[0].len()).map(operand).collect::<Vec<_>>());
+            let operands: Vec<_> = (0..group[0].len()).map(operand).collect();
+            let outputs = start.builder().unpaced(|| unit(&operands));
             for turn in 0..group.len() as u32 {
                 let collect = |output: &Wire<'m>| {
                     let its_turn = start.with(*output).delay(turn).now();
@@ -42,6 +50,23 @@ impl<'m> Beats<'m> {
             }
         }
         results
+    }
+
+    /// As [`Self::map`], for a unit that is a module: an item is its inputs, and a result its `outputs`.
+    pub(crate) fn instances(
+        self,
+        module: &str,
+        name: &str,
+        describe: fn(&Builder),
+        items: impl IntoIterator<Item: IntoIterator<Item = (&'static str, Wire<'m>)>>,
+        outputs: &[&str],
+    ) -> Vec<Vec<Wire<'m>>> {
+        let (ports, items): (Vec<Vec<_>>, _) = items.into_iter().map(|item| item.into_iter().unzip()).unzip();
+        self.map(items, |item| {
+            let inputs: Vec<_> = ports[0].iter().copied().zip(item.iter().copied()).collect();
+            let instance = self.start.builder().instance(module, name, describe, &inputs);
+            outputs.iter().map(|port| instance.get(port)).collect()
+        })
     }
 
     /// As [`Self::map`], for a unit of one output.

@@ -22,16 +22,11 @@ pub(super) fn lanes<'m>(
     let m = ray.builder();
     let inputs = [("valid", beats.start), ("node", node.0), ("ray", ray)];
     let unpacked = m.instance("kinray_decompress", "unpack", |m| decompress(m, beats.count), &inputs);
-    let [is_leaf, vertices, scales, bases] =
-        ["is_leaf", "vertices", "scales", "bases"].map(|x| unpacked.get(x));
-    let items =
-        unpacked.get("parts").split::<4>().map(|part| vec![is_leaf, vertices, scales, bases, part, span]);
-    beats.map(items.to_vec(), |item| {
-        let names = ["is_leaf", "vertices", "scales", "bases", "part", "span"];
-        let lane =
-            m.instance(LANE, "lane", lane, &names.into_iter().zip(item.iter().copied()).collect::<Vec<_>>());
-        vec![lane.get("met"), lane.get("keys")]
-    })
+    let inputs = unpacked.get("parts").split::<4>().map(|part| {
+        let shared = ["is_leaf", "vertices", "scales", "bases"].map(|name| (name, unpacked.get(name)));
+        [&shared[..], &[("part", part), ("span", span)]].concat()
+    });
+    beats.instances(LANE, "lane", lane, inputs, &["met", "keys"])
 }
 
 fn decompress(m: &Builder, beats: u32) {
@@ -40,7 +35,7 @@ fn decompress(m: &Builder, beats: u32) {
          shear and reciprocal as `scales`. Boxes give the distances to their lattice's corner as `bases`, and \
          from plane to plane as `scales`. Each lane's part is its vertex numbers or its twelve planes.",
     );
-    let beats = Beats { count: beats, start: m.input("valid", 1).strobe() };
+    let beats = Beats::new(m, beats);
     let node = NodeBits(m.input("node", NODE_BITS));
     let ray = GridRay::unpack((), m.input("ray", GridRay::width(())));
     let is_leaf = node.is(NodeKind::Triangles).named("leaf");

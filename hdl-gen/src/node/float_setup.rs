@@ -4,7 +4,7 @@ use kinray_core::ray::{Float, GRID_BITS};
 
 use super::{Beats, larger, rotated};
 use crate::float::F32;
-use crate::netlist::{Builder, Instance, Wire, bundle, cat};
+use crate::netlist::{Builder, Wire, bundle, cat};
 
 bundle! {
     /// A ray on a tree's grid. Vectors are in the order x, y, z.
@@ -18,12 +18,6 @@ bundle! {
     }
 }
 
-pub(super) fn instantiate<'m>(beats: Beats<'m>, transform: Wire<'m>, world: [Wire<'m>; 2]) -> Instance<'m> {
-    let inputs =
-        [("valid", beats.start), ("transform", transform), ("origin", world[0]), ("direction", world[1])];
-    transform.builder().instance("kinray_setup", "setup", |m| setup(m, beats.count), &inputs)
-}
-
 fn dot<'m>(row: Wire<'m>, vector: Wire<'m>) -> F32<'m> {
     let ([a, b, c], [x, y, z]) = (F32::vector(row), F32::vector(vector));
     (a * x + b * y) + c * z
@@ -35,9 +29,9 @@ fn largest<'m>(vector: &[Wire<'m>], name: &str) -> F32<'m> {
     F32(larger(larger(x, y).reg(&format!("{name}_xy")), z).reg(name).zero_extend(32))
 }
 
-fn setup(m: &Builder, beats: u32) {
+pub(super) fn setup(m: &Builder, beats: u32) {
     m.purpose("Takes a world ray onto a tree's grid, and works out what the lanes need of it.");
-    let beats = Beats { count: beats, start: m.input("valid", 1).strobe() };
+    let beats = Beats::new(m, beats);
     let entries = m.input("transform", 384).chunks(32);
     let (origin, direction) = (m.input("origin", 96), m.input("direction", 96));
     let row =

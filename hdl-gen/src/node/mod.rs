@@ -4,6 +4,8 @@
 //! which is its reference.
 
 mod beats;
+mod fixed_lane;
+mod fixed_setup;
 mod float_lane;
 mod float_setup;
 mod layout;
@@ -33,6 +35,7 @@ bundle! {
 pub(crate) fn ray_bits(number: Number) -> u32 {
     match number {
         Number::Float => float_setup::GridRay::width(()),
+        Number::Fixed => fixed_setup::GridRay::width(()),
     }
 }
 
@@ -40,6 +43,7 @@ pub(crate) fn ray_bits(number: Number) -> u32 {
 pub(crate) fn lane_products(number: Number) -> [u32; 2] {
     match number {
         Number::Float => float_lane::PRODUCTS,
+        Number::Fixed => fixed_lane::PRODUCTS,
     }
 }
 
@@ -64,18 +68,23 @@ pub(crate) fn pipeline(m: &Builder, config: &Config) {
          `entered_ray` is the world ray on its grid.",
         config.beats()
     ));
-    let beats = Beats { count: config.beats(), start: m.input("valid", 1).strobe() };
+    let beats = Beats::new(m, config.beats());
     let node = NodeBits(m.input("node", NODE_BITS));
     let ray = m.input("ray", ray_bits(config.number));
-    let world = [m.input("origin", 96), m.input("direction", 96)];
+    let (origin, direction) = (m.input("origin", 96), m.input("direction", 96));
     let span = m.input("span", Span::width(()));
 
-    let (lanes, entered) = match config.number {
-        Number::Float => (
-            float_lane::lanes(beats, node, ray, span),
-            float_setup::instantiate(beats, node.transform(), world),
-        ),
+    let (lanes, setup): (_, fn(&Builder, u32)) = match config.number {
+        Number::Float => (float_lane::lanes(beats, node, ray, span), float_setup::setup),
+        Number::Fixed => (fixed_lane::lanes(beats, node, ray, span), fixed_setup::setup),
     };
+    let inputs = [
+        ("valid", beats.start),
+        ("transform", node.transform()),
+        ("origin", origin),
+        ("direction", direction),
+    ];
+    let entered = m.instance("kinray_setup", "setup", |m| setup(m, beats.count), &inputs);
 
     m.note("Drop the places that the node does not fill.");
     let (is_leaf, is_instance) = (node.is(NodeKind::Triangles), node.is(NodeKind::Instance));

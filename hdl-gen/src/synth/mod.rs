@@ -1,12 +1,20 @@
 //! Maps a unit onto an FPGA with Yosys, and reports what it takes.
 
+mod board;
+mod netlist;
+
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
+pub use self::board::{BITSTREAM, BOARD_MHZ, route};
 use crate::error::{Error, Result, at};
 use crate::tools::{self, Tool};
 use crate::{Config, Interface, Number, node};
+
+/// The modules of which a unit may have several copies, and whose inputs are not constant.
+const REPEATED: &str =
+    "kinray_lane kinray_measure kinray_shear kinray_reciprocal17 kinray_fadd kinray_fmul kinray_fdiv";
 
 /// An FPGA.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -117,6 +125,10 @@ fn read_json<T: serde::de::DeserializeOwned>(path: &Path, program: &'static str)
 
 /// Synthesises a unit in `folder`, which keeps the sources, the log and, for an ECP5, the netlist.
 pub fn synthesize(config: &Config, part: Part, folder: &Path) -> Result<Synthesis> {
+    map(config, part, BOARD_MHZ, folder)
+}
+
+fn map(config: &Config, part: Part, mhz: u32, folder: &Path) -> Result<Synthesis> {
     #[derive(serde::Deserialize)]
     struct Statistics {
         design: Cells,
@@ -128,16 +140,28 @@ pub fn synthesize(config: &Config, part: Part, folder: &Path) -> Result<Synthesi
 
     let design = config.unit()?;
     Tool::YOSYS.locate()?;
-    let files = design.verilog();
+    let (mut files, mut top) = (design.verilog(), design.top());
+    if part.is_ecp5() && config.interface == Interface::Spi {
+        files.extend(board::files(mhz));
+        top = board::TOP;
+    }
     tools::write_files(folder, &files)?;
-    let (top, names) = (design.top(), Vec::from_iter(files.iter().map(|(name, _)| name.as_str())).join(" "));
-    // Mapping each module once is many times quicker than mapping the flat design.
+    let names = files.iter().map(|(name, _)| name.as_str()).filter(|name| name.ends_with(".v"));
+    let names = Vec::from_iter(names).join(" ");
+    // Mapping a module once is many times quicker than mapping each of its copies.
     let map = if part.is_ecp5() {
-        format!("synth_ecp5 -top {top}; write_json netlist.json")
+        format!(
+            "setattr -mod -set keep_hierarchy 1 {REPEATED}; synth_ecp5 -nowidelut -cmp2softlogic -top {top} -run :check; \
+             setattr -mod -unset keep_hierarchy; flatten; delete t:$scopeinfo; opt_clean -purge; hierarchy -top {top}; \
+             blackbox =A:whitebox; write_json netlist.json; write_verilog -noattr {}",
+            netlist::FILE
+        )
     } else {
-        format!("synth_xilinx -family xc7 -noiopad -noclkbuf -top {top}; flatten; opt_clean")
+        format!("synth_xilinx -family xc7 -noiopad -noclkbuf -top {top}")
     };
-    let script = format!("read_verilog {names}; {map}; tee -q -o cells.json stat -json");
+    let script = format!(
+        "read_verilog {names}; {map}; setattr -unset keep_hierarchy; flatten; opt_clean; tee -q -o cells.json stat -json"
+    );
     Tool::YOSYS.run(folder, ["-q", "-l", "yosys.log", "-p", &script])?;
 
     let cells = read_json::<Statistics>(&folder.join("cells.json"), "yosys")?.design.num_cells_by_type;

@@ -76,6 +76,7 @@ pub(crate) fn traversal(m: &Builder, config: &Config) {
 
     m.note("The fetch's reply is joined by its ray, and goes through the node pipeline.");
     let valid = m.pin("reply_valid", 1).retimed(Some(0)).strobe();
+    m.pace(valid, config.beats());
     let step = Step::unpack(config, m.pin("reply", Step::width(config)).retimed(Some(0)));
     let node = NodeBits(m.pin("node", NODE_BITS).retimed(Some(NODE_LAG)));
     let world = WorldRay::unpack((), world_rays.read("world_word", step.slot).reg("world"));

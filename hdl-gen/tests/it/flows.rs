@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use kinray_hal::rtu::map;
 use kinray_hdl::{
     Config, Error, Interface, Number, Tool, kit, provable_designs, register_table, write_files,
 };
@@ -32,7 +33,7 @@ fn units_at_the_ends_of_every_range_are_clean_under_lint() {
     let mut most = Config::new(Number::Float, 4);
     (most.rays, most.stack, most.nodes, most.scan) = (1024, 32, 65_536, 2048);
     (most.axi_address_bits, most.axi_id_bits) = (64, 8);
-    let mut spi = Config::new(Number::Float, 2);
+    let mut spi = Config::new(Number::Fixed, 2);
     spi.interface = Interface::Spi;
     for config in [least, most, spi] {
         let files = config.unit().unwrap().verilog();
@@ -88,6 +89,57 @@ fn yosys_proves_the_queues_and_handshakes_and_not_broken_ones() {
         }
     }
     assert_eq!(refuted, 4);
+}
+
+/// The lines of a module's port list, without their commas.
+fn ports(config: &Config) -> String {
+    let design = config.unit().unwrap();
+    let (_, text) =
+        design.verilog().into_iter().find(|(name, _)| *name == format!("{}.v", design.top())).unwrap();
+    let lines = text.lines().skip_while(|line| !line.starts_with("module")).take_while(|&line| line != ");");
+    lines.map(|line| line.trim_end_matches([',', '(', ' ']).to_owned() + "\n").collect()
+}
+
+/// Users' designs and drivers depend on each line of the stored file. A new line may join it.
+#[test]
+fn ports_and_registers_are_those_that_were_released() {
+    let (axi, mut spi) = (Config::new(Number::Float, 4), Config::new(Number::Fixed, 1));
+    spi.interface = Interface::Spi;
+    let mut interface = ports(&axi) + &ports(&spi);
+    for register in map::REGISTERS {
+        let map::Register { name, offset, bits, access, reset, .. } = register;
+        interface += &format!("{offset:#04x} {name} {bits} {access:?} {reset:#x}\n");
+    }
+    macro_rules! list {
+        ($($value:expr),*) => { $(interface += &format!("{} = {:#x}\n", stringify!($value), $value as u64);)* };
+    }
+    {
+        use map::{command::*, status::*, *};
+        list!(
+            IDENTITY_VALUE,
+            INVALIDATE,
+            CLEAR_COUNTERS,
+            CLEAR_FAULTS,
+            SCAN,
+            BATCH,
+            BUSY,
+            INVALIDATING,
+            SCANNING
+        );
+        list!(TABLE, DISTANCES, OBJECTS, CANDIDATES, SCENE, RAY_WORDS, CANDIDATE_RING, FAULT_DISTANCE);
+        list!(
+            MISS,
+            HIT,
+            CANDIDATE,
+            Fault::BadRay,
+            Fault::Bus,
+            Fault::BadNode,
+            Fault::StackOverflow,
+            Fault::StepLimit
+        );
+        list!(FRAME_WORDS, FRAME_WRITE, FRAME_ACCEPTED);
+    }
+    assert!(interface == include_str!("interface.txt"), "the interface is now:\n{interface}");
 }
 
 #[test]

@@ -26,3 +26,9 @@ fn two_lanes_match_in_icarus_and_a_planted_fault_is_caught() {
     let report = check.in_icarus().unwrap();
     assert!(report.mismatches > 0 && report.first_mismatch.is_some());
 }
+
+#[test]
+fn four_fixed_point_lanes_match_software_at_a_node_a_clock() {
+    let check = Check::new(&Config::new(Number::Fixed, 4), 200_000).unwrap();
+    assert_sound(&check.in_verilator(None).unwrap(), 200_000, 4);
+}

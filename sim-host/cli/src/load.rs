@@ -100,6 +100,9 @@ impl Loader {
         if self.read != ReadOptions::default() || self.compile.hulls != CompileOptions::default().hulls {
             return Err(Error::new("the base and the hulls of a compiled model cannot be changed"));
         }
+        if self.compile.tessellate.is_some() {
+            return Err(Error::new("a compiled model cannot be tessellated; give its source"));
+        }
         let stored = Image::load(path)?;
         let image = if image_holds::<f64>(stored.bytes()) {
             self.rewrite::<f64, S>(&stored)?

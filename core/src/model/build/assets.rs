@@ -27,9 +27,9 @@ impl Spec<'_> {
     fn kept<'a>(&self, index: usize, mesh: &MeshSpec<'a>) -> MeshSpec<'a> {
         let mut kept = MeshSpec::default();
         for (id, geom) in self.geoms.iter().enumerate() {
-            let shows =
-                matches!(geom.shape, ShapeKind::Mesh | ShapeKind::Sdf) && geom.asset as usize == index;
-            if shows && self.collides(id) {
+            let is_mesh = matches!(geom.shape, ShapeKind::Mesh | ShapeKind::Sdf);
+            let shows = (is_mesh || geom.tessellated) && geom.asset as usize == index;
+            if shows && is_mesh && self.collides(id) {
                 (kept.hull_vertices, kept.hull_triangles) = (mesh.hull_vertices, mesh.hull_triangles);
                 kept.sdf = kept.sdf.or(mesh.sdf.filter(|_| geom.shape == ShapeKind::Sdf));
             }
@@ -89,7 +89,7 @@ pub(super) fn add_all(spec: &Spec<'_>, draft: &mut Draft<'_>) {
             shape: geom.shape,
             group,
             visible,
-            spare: 0,
+            tessellated: geom.tessellated,
         });
         draft
             .geom_shapes

@@ -245,6 +245,10 @@ impl Spec<'_> {
             "geoms must come in the order of their bodies",
         )?;
         match geom.shape {
+            ShapeKind::Plane | ShapeKind::HeightField if geom.tessellated => {
+                require(false, "a plane or a height field cannot be tessellated")?
+            }
+            _ if geom.tessellated => self.exists(ItemKind::Mesh, geom.asset)?,
             ShapeKind::Mesh | ShapeKind::Sdf => self.exists(ItemKind::Mesh, geom.asset)?,
             ShapeKind::HeightField => {
                 require((geom.asset as usize) < self.terrains.len(), "its height field is missing")?

@@ -161,6 +161,8 @@ pub struct GeomSpec {
     pub size: Vec3<f64>,
     /// The index of its mesh or height field.
     pub asset: u32,
+    /// Has rays hit the mesh `asset` in place of a solid primitive, which an RTU does without software.
+    pub tessellated: bool,
     /// Where it is in the body's frame.
     pub pose: Pose<f64>,
     /// Its mass. `None` takes it from `density`; zero leaves the geom out of the body's inertia.
@@ -200,6 +202,7 @@ impl GeomSpec {
             shape,
             size,
             asset: 0,
+            tessellated: false,
             pose: Pose::IDENTITY,
             mass: None,
             density: 1000.0,

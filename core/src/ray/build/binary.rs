@@ -5,6 +5,7 @@
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
 use super::patches::Patch;
+use super::threads::Threads;
 use crate::ray::Boxes;
 use crate::ray::grid::CellBox;
 
@@ -24,8 +25,8 @@ pub(super) struct Subtree {
 #[repr(C)]
 pub(super) struct Fork {
     bounds: CellBox,
-    /// Where the second child's patches start.
-    middle: u32,
+    /// The patches of the first child.
+    first_count: u32,
     height: u32,
     /// `costs[i]` is the least total area of wide nodes that turn the subtree into `i + 1` or fewer.
     costs: [f32; WIDTH - 1],
@@ -44,23 +45,31 @@ pub(super) fn least_height(leaves: usize) -> u32 {
 
 impl<'a> Tree<'a> {
     /// Reorders `patches` into a tree no higher than `max_height`, which must allow a balanced one.
-    pub(super) fn build(patches: &'a mut [Patch], forks: &'a mut [Fork], max_height: u32) -> Self {
+    pub(super) fn build(
+        patches: &'a mut [Patch],
+        forks: &'a mut [Fork],
+        max_height: u32,
+        threads: Threads,
+    ) -> Self {
         let mut tree = Self { patches, forks };
-        tree.divide(tree.root(), max_height);
+        tree.divide(max_height, threads);
         tree
     }
 
-    fn divide(&mut self, subtree: Subtree, max_height: u32) {
-        let patches = &mut self.patches[subtree.start as usize..subtree.end as usize];
-        if patches.len() == 1 {
+    fn divide(&mut self, max_height: u32, threads: Threads) {
+        let count = self.patches.len();
+        if count == 1 {
             return;
         }
-        let index = subtree.fork as usize;
-        self.forks[index].middle = subtree.start + split(patches, max_height) as u32;
-        let Some([left, right]) = self.children(subtree) else { return };
-        self.divide(left, max_height - 1);
-        self.divide(right, max_height - 1);
+        let first_count = split(self.patches, max_height);
+        self.forks[0].first_count = first_count as u32;
+        let (patches, forks) =
+            (self.patches.split_at_mut(first_count), self.forks[1..].split_at_mut(first_count - 1));
+        let halves =
+            [Tree { patches: patches.0, forks: forks.0 }, Tree { patches: patches.1, forks: forks.1 }];
+        threads.join(count, halves, |mut half, threads| half.divide(max_height - 1, threads));
 
+        let Some([left, right]) = self.children(self.root()) else { return };
         let bounds = self.bounds(left).union(self.bounds(right));
         let mut costs = [bounds.area() + self.share([left, right], WIDTH).1; WIDTH - 1];
         for slots in 2..WIDTH {
@@ -68,7 +77,7 @@ impl<'a> Tree<'a> {
             costs[slots - 1] = if shared < costs[0] { shared } else { costs[0] };
         }
         let height = 1 + self.height(left).max(self.height(right));
-        self.forks[index] = Fork { bounds, height, costs, ..self.forks[index] };
+        self.forks[0] = Fork { bounds, height, costs, ..self.forks[0] };
     }
 
     pub(super) fn root(&self) -> Subtree {
@@ -85,7 +94,8 @@ impl<'a> Tree<'a> {
 
     /// `None` for a single patch.
     pub(super) fn children(&self, subtree: Subtree) -> Option<[Subtree; 2]> {
-        let (Subtree { start, end, fork }, middle) = (subtree, self.fork(subtree)?.middle);
+        let Subtree { start, end, fork } = subtree;
+        let middle = start + self.fork(subtree)?.first_count;
         Some([
             Subtree { start, end: middle, fork: fork + 1 },
             Subtree { start: middle, end, fork: fork + middle - start },

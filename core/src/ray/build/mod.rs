@@ -3,6 +3,7 @@
 
 mod binary;
 mod patches;
+mod threads;
 mod wide;
 
 use super::grid::{CellBox, Grid, enclose, is_in_range};
@@ -11,6 +12,7 @@ use super::storage::{carve, room_for};
 use super::{GRID_BITS, MAX_DEPTH, MIN_GRID_BITS, MeshTree, Node, Triangles};
 use binary::Fork;
 use patches::{Link, Patch};
+use threads::Threads;
 
 /// Why a tree could not be built or refitted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -82,6 +84,7 @@ pub struct MeshBuilder<'a> {
     triangles: &'a [[u32; 3]],
     grid_bits: u32,
     max_depth: u32,
+    threads: Threads,
 }
 
 /// A mesh whose vertices are read on its grid.
@@ -100,7 +103,7 @@ impl Snapped<'_> {
 impl<'a> MeshBuilder<'a> {
     /// A builder for triangles whose corners index `vertices`. Equal vertices need not be merged.
     pub fn new(vertices: &'a [[f32; 3]], triangles: &'a [[u32; 3]]) -> Self {
-        Self { vertices, triangles, grid_bits: GRID_BITS, max_depth: MAX_DEPTH }
+        Self { vertices, triangles, grid_bits: GRID_BITS, max_depth: MAX_DEPTH, threads: Threads::ONE }
     }
 
     /// Rounds vertices to a grid of this many bits, from 8 to 24 (the default).
@@ -111,6 +114,12 @@ impl<'a> MeshBuilder<'a> {
     /// Allows at most this many inner nodes on a path, for a unit with a shorter stack.
     pub fn max_depth(self, max_depth: u32) -> Self {
         Self { max_depth, ..self }
+    }
+
+    /// Builds a large mesh on up to this many threads, and not on one. The tree is the same.
+    #[cfg(feature = "std")]
+    pub fn threads(self, threads: core::num::NonZeroUsize) -> Self {
+        Self { threads: Threads(threads.get()), ..self }
     }
 
     /// The scratch space that a mesh of this many triangles needs.
@@ -141,12 +150,12 @@ impl<'a> MeshBuilder<'a> {
         let links = carve(&mut scratch, 3 * count).ok_or(short)?;
         let forks = carve(&mut scratch, count).ok_or(short)?;
 
-        let patches = patches::grow(&mesh, patches, owners, links);
+        let patches = patches::grow(&mesh, patches, owners, links, self.threads);
         let least = binary::least_height(patches.len()).div_ceil(wide::LEVELS_A_NODE);
         if !(least..=MAX_DEPTH).contains(&self.max_depth) {
             return Err(BuildError::Depth { least });
         }
-        let tree = binary::Tree::build(patches, forks, self.max_depth * wide::LEVELS_A_NODE);
+        let tree = binary::Tree::build(patches, forks, self.max_depth * wide::LEVELS_A_NODE, self.threads);
 
         let short = BuildError::Buffer {
             needed: Self::image_nodes(count) * size_of::<Node>(),

@@ -5,6 +5,7 @@
 
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
+use super::threads::Threads;
 use super::{Leaf, Snapped};
 use crate::ray::Triangles;
 use crate::ray::grid::CellBox;
@@ -41,10 +42,15 @@ pub(super) struct Link {
 }
 
 /// Sorts by a total order, so that the tree does not depend on the sorting algorithm.
-fn sort(links: &mut [Link]) {
-    links.sort_unstable_by_key(|link| {
-        (u64::from(link.key) << 32 | u64::from(link.triangles[0]), link.triangles[1])
-    });
+fn sort(links: &mut [Link], threads: Threads) {
+    let rank = |link: &Link| (u64::from(link.key) << 32 | u64::from(link.triangles[0]), link.triangles[1]);
+    let count = links.len();
+    if threads.shares(count) {
+        let (low, _, high) = links.select_nth_unstable_by_key(count / 2, rank);
+        threads.join(count, [low, high], sort);
+    } else {
+        links.sort_unstable_by_key(rank);
+    }
 }
 
 /// A hash of an edge, the same from either end. A collision only proposes a poor link.
@@ -66,6 +72,7 @@ struct Growth<'a> {
     patches: &'a mut [Patch],
     /// The patch of each triangle.
     owners: &'a mut [u32],
+    threads: Threads,
 }
 
 impl Growth<'_> {
@@ -107,7 +114,7 @@ impl Growth<'_> {
             }
         }
         let links = &mut links[..kept];
-        sort(links);
+        sort(links, self.threads);
         for link in links.iter() {
             if let Some((pair, _)) = self.candidates(link) {
                 self.join(pair, round);
@@ -118,8 +125,8 @@ impl Growth<'_> {
 }
 
 /// Sorts links of one triangle each, and links each to the next one if `are_linked` by their keys.
-fn link_neighbours(links: &mut [Link], are_linked: fn(u32, u32) -> bool) -> &mut [Link] {
-    sort(links);
+fn link_neighbours(links: &mut [Link], threads: Threads, are_linked: fn(u32, u32) -> bool) -> &mut [Link] {
+    sort(links, threads);
     let mut kept = 0;
     for index in 1..links.len() {
         let (previous, next) = (links[index - 1], links[index]);
@@ -137,6 +144,7 @@ pub(super) fn grow<'p>(
     patches: &'p mut [Patch],
     owners: &mut [u32],
     links: &mut [Link],
+    threads: Threads,
 ) -> &'p mut [Patch] {
     for (index, edges) in links.chunks_exact_mut(3).enumerate() {
         let triangle = index as u32;
@@ -148,8 +156,9 @@ pub(super) fn grow<'p>(
             *edge = Link { key: edge_key(corners[side], corners[(side + 1) % 3]), triangles: [triangle; 2] };
         }
     }
-    let mut growth = Growth { mesh, patches, owners };
-    (1..=ROUNDS).fold(link_neighbours(links, |a, b| a == b), |links, round| growth.round(links, round));
+    let mut growth = Growth { mesh, patches, owners, threads };
+    (1..=ROUNDS)
+        .fold(link_neighbours(links, threads, |a, b| a == b), |links, round| growth.round(links, round));
 
     // Any two triangles fit in a leaf, so those with no neighbour pair up with one nearby.
     let mut singles = 0;
@@ -157,7 +166,7 @@ pub(super) fn grow<'p>(
         links[singles] = Link { key: curve_key(patch.bounds.centre()), triangles: [patch.triangles[0]; 2] };
         singles += 1;
     }
-    growth.round(link_neighbours(&mut links[..singles], |_, _| true), ROUNDS + 1);
+    growth.round(link_neighbours(&mut links[..singles], threads, |_, _| true), ROUNDS + 1);
 
     let mut kept = 0;
     for index in 0..patches.len() {

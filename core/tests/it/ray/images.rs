@@ -1,7 +1,7 @@
-use kinray_core::ray::{ImageError, MeshSet, MeshTree, Node};
+use kinray_core::ray::{FixedScene, ImageError, MeshSet, MeshTree, NoShapes, Node};
 use zerocopy::IntoBytes;
 
-use super::{Mesh, Random};
+use super::{Mesh, Random, assert_near, wide};
 
 pub(super) fn aligned(bytes: &[u8]) -> &'static mut [u8] {
     let copy = &mut vec![Node::ZERO; bytes.len().div_ceil(64)].leak().as_mut_bytes()[..bytes.len()];
@@ -14,6 +14,21 @@ fn reseal(image: &mut [u8]) {
     let words = image[8..].chunks(4).map(|word| u32::from_le_bytes(word.try_into().unwrap()));
     let sum = words.fold(0x811c_9dc5_u32, |sum, word| (sum ^ word).wrapping_mul(0x0100_0193).rotate_left(15));
     image[4..8].copy_from_slice(&sum.to_le_bytes());
+}
+
+/// The file was written from this mesh by the first release, and never changes.
+#[test]
+fn a_stored_image_of_version_1_opens_and_gives_its_mesh() {
+    let mesh =
+        Mesh::sheet(6, |i, j| [i as f32 / 4.0 - 0.75, j as f32 / 4.0 - 0.75, (i * j % 5) as f32 / 8.0]);
+    let tree = MeshTree::open(aligned(include_bytes!("sheet-v1.bvh"))).unwrap();
+    assert_eq!((tree.triangle_count(), tree.bounds()), (72, [[-0.75, -0.75, 0.0], [0.75, 0.75, 0.5]]));
+    let random = &mut Random(10);
+    for ray in (0..500).map(|_| random.ray(1.0)) {
+        let (hit, want) = (tree.closest(&ray), mesh.brute_force(wide(ray.origin()), wide(ray.direction())));
+        assert_near(hit.map(|hit| hit.distance.into()), want.map(|want| want.0), 1e-4);
+        assert_eq!(hit.and_then(|hit| tree.triangle_number(hit.primitive)), want.map(|want| want.1));
+    }
 }
 
 #[test]
@@ -49,7 +64,9 @@ fn whatever_opens_can_be_cast_through() {
         reseal(copy);
         let Ok(tree) = MeshTree::open(copy) else { continue };
         opened += 1;
-        if let Some(hit) = tree.closest(&random.ray(1.0)) {
+        let ray = random.ray(1.0);
+        let fixed = FixedScene::new(tree.scene()).and_then(|scene| scene.closest(&ray, &NoShapes));
+        for hit in [tree.closest(&ray), fixed.unwrap_or(None)].into_iter().flatten() {
             assert!(hit.distance.is_finite() && hit.distance >= 0.0);
             assert!(tree.triangle(hit.primitive).is_some() && tree.triangle_number(hit.primitive) < Some(72));
         }

@@ -1,5 +1,6 @@
 //! Ray casting against brute force and closed forms.
 
+mod fixed;
 mod images;
 mod meshes;
 mod scenes;

@@ -28,6 +28,8 @@ pub(crate) struct ModelArgs {
     /// What stands for a mesh in contacts: full, capsule, box, or a hull's most vertices
     #[arg(long, default_value = "full", value_parser = hulls, help_heading = "Model")]
     hulls: Hulls,
+    #[command(flatten)]
+    tessellation: Tessellation,
     /// End a solve when its cost falls by less than this
     #[arg(long, value_name = "X", value_parser = tolerance, help_heading = "Solver")]
     tolerance: Option<f64>,
@@ -45,6 +47,20 @@ pub(crate) struct ModelArgs {
     threads: Option<NonZero<usize>>,
 }
 
+#[derive(clap::Args)]
+#[group(skip)]
+pub(crate) struct Tessellation {
+    /// Have rays hit primitives as triangles, N segments to a circle, so that an RTU needs no software
+    #[arg(long = "tessellate", value_name = "N", value_parser = value_parser!(u16).range(4..=256), help_heading = "Model")]
+    segments: Option<u16>,
+}
+
+impl Tessellation {
+    pub(crate) fn segments(&self) -> Option<usize> {
+        self.segments.map(usize::from)
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub(crate) enum Precision {
     F32,
@@ -57,6 +73,7 @@ impl ModelArgs {
         let mut loader = Loader::default();
         (loader.read.floating, loader.read.concave) = (self.floating, self.concave);
         (loader.compile.sections, loader.compile.hulls) = (sections, self.hulls);
+        loader.compile.tessellate = self.tessellation.segments();
         (loader.tolerance, loader.iterations) = (self.tolerance, self.iterations);
         (loader.max_contacts, loader.no_contacts) = (self.max_contacts, self.no_contacts);
         loader

@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use std::sync::Mutex;
 
 use fearless_simd::{Level, Simd, dispatch};
-use kinray_core::ray::{Goal, Hit, Ray, RayCaster, Scene, Shapes};
+use kinray_core::ray::{Fixed, FixedScene, Goal, Hit, RangeError, Ray, RayCaster, Scene, Shapes};
 
 use super::packet::{Packet, WIDTH};
 use super::vector::Vector;
@@ -16,6 +16,8 @@ const CHUNK: usize = 4096;
 const MIN_LANES: u32 = 2;
 /// After such a packet, this many groups of rays go one by one.
 const PAUSE: u32 = 4;
+
+type CastChunk<'a> = dyn Fn(&[Ray], &mut [Option<Hit>]) + Sync + 'a;
 
 /// Casts rays through a scene in software, with the widest vector instructions that the CPU has.
 #[derive(Clone, Copy)]
@@ -49,12 +51,31 @@ impl<'a> Caster<'a> {
         Self { threads, ..self }
     }
 
+    /// Finds each ray's closest hit in fixed point, as a [`FixedScene`] and a fixed-point RTU do.
+    pub fn cast_fixed(&self, rays: &[Ray], hits: &mut [Option<Hit>]) -> Result<(), RangeError> {
+        let scene = FixedScene::new(self.scene)?;
+        rays.iter().try_for_each(|ray| scene.check(ray.origin()))?;
+        self.share(rays, hits, &|rays, hits| {
+            let trace = |ray| self.scene.trace(Fixed, ray, Goal::Closest, &self.shapes).hit;
+            hits.iter_mut().zip(rays).for_each(|(hit, ray)| *hit = trace(ray));
+        });
+        Ok(())
+    }
+
     fn run(&self, rays: &[Ray], goal: Goal, hits: &mut [Option<Hit>]) {
+        self.share(
+            rays,
+            hits,
+            &|rays, hits| dispatch!(self.level, simd => self.run_chunk(simd, rays, goal, hits)),
+        );
+    }
+
+    fn share(&self, rays: &[Ray], hits: &mut [Option<Hit>], cast: &CastChunk) {
         assert_eq!(rays.len(), hits.len(), "each ray needs a place for its result");
         let chunks = Mutex::new(rays.chunks(CHUNK).zip(hits.chunks_mut(CHUNK)));
         let work = || {
             while let Some((rays, hits)) = chunks.lock().ok().and_then(|mut chunks| chunks.next()) {
-                dispatch!(self.level, simd => self.run_chunk(simd, rays, goal, hits));
+                cast(rays, hits);
             }
         };
         std::thread::scope(|scope| {

@@ -2,4 +2,5 @@
 
 mod chip;
 mod rays;
+mod rtu;
 mod simulate;

@@ -80,6 +80,16 @@ fn vectors_packets_and_threads_give_the_scalar_bits_on_a_mesh() {
     assert_same_bits(terraces().tree().scene(), &NoShapes);
 }
 
+#[test]
+fn a_tree_is_the_same_on_any_number_of_threads() {
+    let vertices = (0..200 * 200).map(|n| [(n / 200) as f64, (n % 200) as f64, noise(n).into()]).collect();
+    let cells = (0..199 * 200).filter(|n| n % 200 < 199);
+    let triangles = cells.flat_map(|n| [[n, n + 200, n + 201], [n, n + 201, n + 1]]).collect();
+    let mesh = Mesh { vertices, triangles };
+    let build = |threads: usize| MeshImage::build_on(&mesh, GRID_BITS, threads.try_into().unwrap()).unwrap();
+    assert!(build(1).as_bytes() == build(5).as_bytes());
+}
+
 struct Balls;
 
 impl Shapes for Balls {

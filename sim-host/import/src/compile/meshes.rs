@@ -1,6 +1,8 @@
 //! Reads a mesh, moves it to its inertial frame, and derives what its geoms need.
 
+use std::num::NonZeroUsize;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread::available_parallelism;
 
 use kinray_core::math::{Pose, Vec3};
 use kinray_core::model::spec::{InertialSpec, MeshSpec};
@@ -40,6 +42,11 @@ pub(super) struct PreparedMesh {
 }
 
 impl PreparedMesh {
+    /// A mesh that rays alone use, in its own frame.
+    pub(super) fn for_rays(mesh: &Mesh) -> Result<Self> {
+        Ok(Self { tree: ray_tree(mesh)?, ..Self::default() })
+    }
+
     pub(super) fn spec(&self) -> MeshSpec<'_> {
         let mut spec = MeshSpec::default();
         spec.inertial = self.inertial;
@@ -76,7 +83,7 @@ pub(super) fn prepare_all(
         let turns = std::iter::from_fn(|| needed.get(next.fetch_add(1, Ordering::Relaxed)));
         turns.map(|&index| (index, prepare(&assets[index], needs[index], cap))).collect::<Vec<_>>()
     };
-    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(needed.len());
+    let threads = available_parallelism().map_or(1, usize::from).min(needed.len());
     let mut done = std::thread::scope(|scope| {
         let helpers: Vec<_> = (1..threads).map(|_| scope.spawn(work)).collect();
         let own = work();
@@ -183,7 +190,8 @@ fn ray_tree(mesh: &Mesh) -> Result<Vec<Node>> {
     let count = mesh.triangles.len();
     let mut scratch = vec![0; MeshBuilder::scratch_bytes(count)];
     let mut image = vec![Node::ZERO; MeshBuilder::image_nodes(count)];
-    let tree = MeshBuilder::new(&rounded(&mesh.vertices), &mesh.triangles).build(&mut scratch, &mut image);
+    let (vertices, threads) = (rounded(&mesh.vertices), available_parallelism().unwrap_or(NonZeroUsize::MIN));
+    let tree = MeshBuilder::new(&vertices, &mesh.triangles).threads(threads).build(&mut scratch, &mut image);
     let used = tree.map_err(Error::new)?.as_bytes().len() / size_of::<Node>();
     image.truncate(used);
     image.shrink_to_fit();

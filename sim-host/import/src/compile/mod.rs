@@ -4,6 +4,7 @@ mod fit;
 mod image;
 mod meshes;
 mod sdf;
+mod tessellate;
 
 use kinray_core::ShapeKind;
 use kinray_core::math::{Pose, Scalar};
@@ -24,6 +25,9 @@ pub struct CompileOptions {
     pub hulls: Hulls,
     /// The cells along the longest side of a signed distance field, from 4 to 256. `None` is 64.
     pub sdf_cells: Option<usize>,
+    /// Has rays hit spheres, capsules, ellipsoids, cylinders and boxes as triangles, with this many
+    /// segments to a circle (4 to 256, rounded up to a multiple of 4). An RTU then needs no software for them.
+    pub tessellate: Option<usize>,
 }
 
 /// What stands for a mesh in contacts. Masses and rays still come from the mesh itself.
@@ -45,7 +49,7 @@ pub enum Hulls {
 #[derive(Debug)]
 pub struct Prepared {
     model: Description,
-    /// One for each of the model's meshes. One that nothing needs is empty.
+    /// One for each of the model's meshes, then the tessellated primitives. One that nothing needs is empty.
     meshes: Vec<PreparedMesh>,
     sections: Sections,
 }
@@ -79,6 +83,9 @@ impl Description {
         }
         if matches!(options.hulls, Hulls::Capsule | Hulls::Box) {
             self.replace_hulls(&mut meshes, options.hulls, sections);
+        }
+        if let Some(segments) = options.tessellate.filter(|_| sections.ray) {
+            tessellate::primitives(&mut self.geoms, segments, &mut meshes)?;
         }
         self.sort();
         Ok(Prepared { model: self, meshes, sections })

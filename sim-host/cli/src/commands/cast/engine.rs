@@ -1,13 +1,14 @@
 //! What casts the rays.
 
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use anyhow::ensure;
+use anyhow::{anyhow, ensure};
 use kinray::rays::Caster;
-use kinray_core::ray::{Goal, Hit, Ray, RayCaster, Scene, Shapes};
-use kinray_hdl::{AxiUnit, Config, Number, kit, write_files};
+use kinray_core::ray::{FixedScene, Goal, Hit, Ray, RayCaster, Scene, Shapes};
+use kinray_hal::rtu::{Rtu, Spi};
+use kinray_hdl::{AxiUnit, Config, Number, SpiUnit, kit, write_files};
 
 use crate::commands::rtu::Sizes;
 
@@ -17,6 +18,10 @@ pub(super) enum Engine {
     Cpu,
     /// The f32 RTU's Verilog, in Verilator
     Rtu,
+    /// Software, in fixed point
+    CpuFixed,
+    /// The fixed-point RTU's Verilog, in Verilator
+    RtuFixed,
 }
 
 #[derive(clap::Args)]
@@ -28,6 +33,9 @@ pub(super) struct Hardware {
     /// Write every signal on every clock as VCD
     #[arg(long, value_name = "FILE")]
     waveform: Option<PathBuf>,
+    /// Cast through the ECP5 netlist that `kinray rtu synth` or `bitstream` left in this folder, over SPI
+    #[arg(long, value_name = "DIR", conflicts_with = "waveform")]
+    netlist: Option<PathBuf>,
     /// Clocks from a node's address to its data
     #[arg(long, value_name = "CLOCKS", default_value_t = 30)]
     memory_latency: u16,
@@ -69,6 +77,7 @@ impl Engine {
     fn number(self) -> Number {
         match self {
             Self::Cpu | Self::Rtu => Number::Float,
+            Self::CpuFixed | Self::RtuFixed => Number::Fixed,
         }
     }
 
@@ -79,19 +88,36 @@ impl Engine {
 
     /// Finds the closest hit of each ray.
     pub(super) fn cast(self, job: &Job, hits: &mut [Option<Hit>]) -> anyhow::Result<Effort> {
-        let Hardware { kit: kit_folder, waveform, sizes, .. } = job.hardware;
+        let Hardware { kit: kit_folder, waveform, netlist, sizes, .. } = job.hardware;
         let config = sizes.apply(Config::new(self.number(), sizes.lanes));
+        if config.number == Number::Fixed {
+            let scene = FixedScene::new(job.scene).map_err(|error| anyhow!("{error}; use an f32 engine"))?;
+            for (ray, number) in job.rays.iter().zip(1..) {
+                let advice =
+                    |error| anyhow!("ray {number}: {error}, here {}; use an f32 engine", scene.reach());
+                scene.check(ray.origin()).map_err(advice)?;
+            }
+        }
         if let Some(folder) = kit_folder {
             write_files(folder, &kit(&config, &job.scene, job.rays)?)?;
         }
-        if matches!(self, Self::Rtu) {
-            return simulate(&config, job, hits);
+        if matches!(self, Self::Rtu | Self::RtuFixed) {
+            return match netlist {
+                Some(folder) => simulate_netlist(folder, config.number, job, hits),
+                None => simulate(&config, job, hits),
+            };
         }
-        ensure!(waveform.is_none(), "software has no waveform; add --engine rtu");
+        ensure!(
+            waveform.is_none() && netlist.is_none(),
+            "software has no waveform or netlist; add --engine rtu"
+        );
         let caster = Caster::new(job.scene, job.shapes);
         let mut caster = job.threads.map_or(caster, |threads| caster.threads(threads));
         let start = Instant::now();
-        caster.cast(job.rays, hits)?;
+        match config.number {
+            Number::Fixed => caster.cast_fixed(job.rays, hits)?,
+            _ => caster.cast(job.rays, hits)?,
+        }
         Ok(Effort { seconds: start.elapsed().as_secs_f64(), counts: None })
     }
 }
@@ -112,6 +138,23 @@ fn simulate(config: &Config, job: &Job, hits: &mut [Option<Hit>]) -> anyhow::Res
         counts.cache_misses += u64::from(counters.misses);
     }
     Ok(Effort { seconds: start.elapsed().as_secs_f64(), counts: Some(counts) })
+}
+
+fn simulate_netlist(
+    folder: &Path,
+    number: Number,
+    job: &Job,
+    hits: &mut [Option<Hit>],
+) -> anyhow::Result<Effort> {
+    let mut rtu = Rtu::new(Spi(SpiUnit::synthesized(folder)?))?;
+    ensure!(
+        rtu.is_fixed_point() == (number == Number::Fixed),
+        "the netlist has the other engine's arithmetic"
+    );
+    rtu.upload(&job.scene)?;
+    let start = Instant::now();
+    rtu.caster(job.scene, &Borrowed(job.shapes)).cast(job.rays, hits)?;
+    Ok(Effort { seconds: start.elapsed().as_secs_f64(), counts: None })
 }
 
 struct Borrowed<'a>(&'a dyn Shapes);

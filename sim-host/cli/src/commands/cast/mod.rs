@@ -15,6 +15,7 @@ use kinray_import::file;
 use kinray_import::mesh::Mesh;
 use npyz::WriterBuilder;
 
+use super::model::Tessellation;
 use engine::{Effort, Engine, Hardware, Job};
 
 #[derive(clap::Args)]
@@ -37,6 +38,8 @@ pub(crate) struct Args {
     #[arg(long, value_name = "N")]
     threads: Option<NonZeroUsize>,
     #[command(flatten)]
+    tessellation: Tessellation,
+    #[command(flatten)]
     hardware: Hardware,
 }
 
@@ -45,6 +48,9 @@ struct Stats {
     rays: usize,
     hits: usize,
     bytes: usize,
+    /// For a mesh, the time of building its tree.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    build_seconds: Option<f64>,
     #[serde(flatten)]
     effort: Effort,
 }
@@ -67,12 +73,18 @@ impl Target<'_> {
 pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
     let (path, bits) = (&args.scene, args.engine.grid_bits());
     if Mesh::is_mesh_file(path) {
-        let image = MeshImage::build(&Mesh::load(path)?, bits).map_err(|error| error.in_file(path))?;
-        return cast(args, &Target::Mesh(image.tree()));
+        let (mesh, start) = (Mesh::load(path)?, Instant::now());
+        let image = match args.threads {
+            Some(threads) => MeshImage::build_on(&mesh, bits, threads),
+            None => MeshImage::build(&mesh, bits),
+        };
+        let (seconds, image) = (start.elapsed().as_secs_f64(), image.map_err(|error| error.in_file(path))?);
+        return cast(args, &Target::Mesh(image.tree()), Some(seconds));
     }
     // Rays need neither contacts nor sensors, so neither may keep a model from loading.
     let mut loader = Loader::default();
     (loader.no_contacts, loader.no_sensors, loader.compile.sections.collision) = (true, true, false);
+    loader.compile.tessellate = args.tessellation.segments();
     let loaded = loader.load::<f32>(path)?;
     loaded.warnings().iter().for_each(super::model::warn);
     let (model, mut memory) = (loaded.model()?, Memory::default());
@@ -82,18 +94,12 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
     let in_file = |error: BuildError| Error::new(error).in_file(path);
     let mut buffer = vec![0; RayScene::buffer_bytes(&model)];
     let mut scene = RayScene::new(&model, &mut buffer).map_err(in_file)?;
-    if let Some(finer) = scene.meshes().iter().map(|tree| tree.grid_bits()).find(|&own| own > bits) {
-        let cause = format!(
-            "its meshes are on {finer}-bit grids, and this engine takes {bits}; cast at the mesh files"
-        );
-        return Err(Error::new(cause).in_file(path).into());
-    }
     scene.set_grid_bits(bits).map_err(in_file)?;
     scene.place(|geom| world.dynamics().geom_pose(&model, geom)).map_err(in_file)?;
-    cast(args, &Target::Model(&scene))
+    cast(args, &Target::Model(&scene), None)
 }
 
-fn cast(args: &Args, target: &Target) -> anyhow::Result<()> {
+fn cast(args: &Args, target: &Target, build_seconds: Option<f64>) -> anyhow::Result<()> {
     let (scene, shapes): (_, &(dyn Shapes + Sync)) = match *target {
         Target::Mesh(tree) => (tree.scene(), &NoShapes),
         Target::Model(scene) => (scene.trees(), scene),
@@ -118,8 +124,13 @@ fn cast(args: &Args, target: &Target) -> anyhow::Result<()> {
     }
     out.finish()?;
     if let Some(mut out) = stats_out {
-        let stats =
-            Stats { rays: rays.len(), hits: hits.iter().flatten().count(), bytes: scene.bytes(), effort };
+        let stats = Stats {
+            rays: rays.len(),
+            hits: hits.iter().flatten().count(),
+            bytes: scene.bytes(),
+            build_seconds,
+            effort,
+        };
         writeln!(out, "{}", serde_json::to_string(&stats)?)?;
         out.finish()?;
     }

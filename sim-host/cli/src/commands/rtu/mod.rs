@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{bail, ensure};
 use kinray::Output;
 use kinray_hdl::{
-    Check, Config, Interface, Part, Report, Synthesis, provable_designs, synthesize, write_files,
+    BITSTREAM, BOARD_MHZ, Check, Config, Interface, Part, Report, Synthesis, provable_designs, route,
+    synthesize, write_files,
 };
 use serde_json::json;
 
@@ -19,9 +20,9 @@ use self::options::{NumberFlag, PartFlag};
 pub(crate) struct Args {
     #[command(subcommand)]
     action: Action,
-    /// The arithmetic of the node test
-    #[arg(long, global = true, value_enum, default_value = "f32")]
-    number: NumberFlag,
+    /// The arithmetic of the node test [default: f32; fixed on an ECP5]
+    #[arg(long, global = true, value_enum)]
+    number: Option<NumberFlag>,
     /// Print the result as JSON
     #[arg(long, global = true)]
     json: bool,
@@ -71,10 +72,26 @@ enum Action {
         #[command(flatten)]
         sizes: Sizes,
     },
+    /// Make a bitstream for the ULX3S board, with Yosys and nextpnr
+    Bitstream {
+        /// The board's FPGA: an ECP5
+        #[arg(long, value_enum)]
+        part: PartFlag,
+        /// The folder for the bitstream, the sources, the logs and the netlist
+        #[arg(long, value_name = "DIR")]
+        out: PathBuf,
+        /// The unit's clock, a multiple of 5
+        #[arg(long, value_name = "N", default_value_t = BOARD_MHZ)]
+        mhz: u32,
+        #[command(flatten)]
+        sizes: Sizes,
+    },
 }
 
 pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
-    let number = args.number.into();
+    let is_ecp5 = matches!(args.action, Action::Synth { part, .. } | Action::Bitstream { part, .. }
+        if Part::from(part).is_ecp5());
+    let number = args.number.unwrap_or(if is_ecp5 { NumberFlag::Fixed } else { NumberFlag::F32 }).into();
     match &args.action {
         Action::Verilog { out, spi, sizes } => {
             let mut config = sizes.apply(Config::new(number, sizes.lanes));
@@ -112,6 +129,18 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
             eprintln!("synthesising {config}; this takes minutes");
             let report = synthesize(&config, part, folder)?;
             args.print(&report, &describe_synthesis(&report))
+        }
+        Action::Bitstream { part, out, mhz, sizes } => {
+            let part = Part::from(*part);
+            let config = sizes.apply(part.config(number, sizes.lanes));
+            config.unit()?;
+            eprintln!("synthesising and routing {config}; this may take an hour");
+            let report = route(&config, part, *mhz, out)?;
+            args.print(&report, &describe_synthesis(&report))?;
+            let bitstream = out.join(BITSTREAM);
+            ensure!(bitstream.is_file(), "the unit is too slow for {mhz} MHz; give a lower --mhz");
+            eprintln!("wrote {}", bitstream.display());
+            Ok(())
         }
     }
 }

@@ -6,12 +6,15 @@ use kinray_hdl::{Config, Number, Part};
 pub(super) enum NumberFlag {
     /// IEEE 754 binary32
     F32,
+    /// Integers, sized for 18×18 multipliers
+    Fixed,
 }
 
 impl From<NumberFlag> for Number {
     fn from(flag: NumberFlag) -> Self {
         match flag {
             NumberFlag::F32 => Self::Float,
+            NumberFlag::Fixed => Self::Fixed,
         }
     }
 }

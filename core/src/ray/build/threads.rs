@@ -1,0 +1,30 @@
+//! Shares out the parts of a build that do not depend on each other. The tree is the same either way.
+
+/// Less work than this, in links or patches, is done sooner than a thread starts.
+const LEAST_SHARED: usize = 1 << 13;
+
+/// The threads that a part of a build may use: always one without the standard library.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Threads(pub(super) usize);
+
+impl Threads {
+    pub(super) const ONE: Self = Self(1);
+
+    /// Whether work of this size is worth sharing.
+    pub(super) fn shares(self, size: usize) -> bool {
+        cfg!(feature = "std") && self.0 > 1 && size >= LEAST_SHARED
+    }
+
+    /// Does `work` on both halves, each with half of the threads.
+    pub(super) fn join<T: Send>(self, size: usize, [left, right]: [T; 2], work: impl Fn(T, Self) + Sync) {
+        if self.shares(size) {
+            #[cfg(feature = "std")]
+            return std::thread::scope(|scope| {
+                scope.spawn(|| work(left, Self(self.0 / 2)));
+                work(right, Self(self.0.div_ceil(2)));
+            });
+        }
+        work(left, Self::ONE);
+        work(right, Self::ONE);
+    }
+}
