@@ -82,7 +82,12 @@ fn run(steps: u32, _job: &mut Job, log: &mut Log) -> Result<(), trial::Error> {
 #[inline(never)]
 fn run(_steps: u32, job: &mut Job, log: &mut Log) -> Result<(), trial::Error> {
     let tree = unwrap!(kinray_core::ray::MeshTree::open(subject::IMAGE));
-    trial::rays(job.rays(), |ray| tree.closest(ray), log);
+    if subject::FIXED {
+        let scene = unwrap!(kinray_core::ray::FixedScene::new(tree.scene()));
+        trial::rays(job.rays(), |ray| unwrap!(scene.closest(ray, &kinray_core::ray::NoShapes)), log);
+    } else {
+        trial::rays(job.rays(), |ray| tree.closest(ray), log);
+    }
     Ok(())
 }
 

@@ -26,7 +26,12 @@ const CODE_BYTES: usize = 768 << 10;
 /// What the firmware holds.
 pub enum Subject<'a> {
     /// A BVH image, to cast rays at.
-    Mesh(&'a [u8]),
+    Mesh {
+        /// Its bytes.
+        image: &'a [u8],
+        /// Whether the rays are cast in fixed point.
+        fixed: bool,
+    },
     /// A model, to step.
     Model {
         /// Its image and sizes.
@@ -161,9 +166,9 @@ impl Subject<'_> {
     /// The image, the module that holds it, and the firmware's cargo features.
     fn generate(&self) -> Result<(&[u8], String, String)> {
         match *self {
-            Self::Mesh(image) => {
+            Self::Mesh { image, fixed } => {
                 let source = "pub static IMAGE: &[u8] = kinray_core::include_image!(\"subject.kin\");\n";
-                Ok((image, source.into(), "rays".into()))
+                Ok((image, format!("{source}pub const FIXED: bool = {fixed};\n"), "rays".into()))
             }
             Self::Model { model, buffer_bytes, rays, snapshot } => {
                 let needed = buffer_bytes + model.ray_scene_bytes() + snapshot.map_or(0, <[u8]>::len);

@@ -10,7 +10,7 @@ use kinray::rays::{MeshImage, read_rays};
 use kinray::{Loaded, Memory, Output};
 use kinray_core::ALIGNMENT;
 use kinray_core::model::spec::Sections;
-use kinray_core::ray::{GRID_BITS, Ray};
+use kinray_core::ray::{Fixed, FixedScene, GRID_BITS, NoShapes, Ray};
 use kinray_cross::{Cpu, Firmware, Grain, Outcome, Record, Rows, Subject};
 use kinray_hal::trial::{self, Meter};
 use kinray_import::embed::{Embedded, cap_contacts};
@@ -31,6 +31,9 @@ pub(crate) struct Args {
     /// Rays to cast after the steps, as `cast` takes them. MODEL may then be a mesh
     #[arg(long, value_name = "FILE")]
     rays: Option<PathBuf>,
+    /// The arithmetic of rays at a mesh
+    #[arg(long, default_value = "f32")]
+    number: Number,
     /// Start from a snapshot that the desktop takes after N steps, and compare snapshots at the end
     #[arg(long, value_name = "N", value_parser = steps())]
     resume: Option<u32>,
@@ -45,6 +48,12 @@ pub(crate) struct Args {
     json: bool,
     #[command(flatten)]
     model: ModelArgs,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Number {
+    F32,
+    Fixed,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -133,11 +142,21 @@ pub(crate) fn run(args: &Args) -> Result<()> {
 fn try_mesh(args: &Args, rays: &[Ray], desktop: &mut Desktop) -> Result<Firmware> {
     let path = &args.model.model;
     ensure!(args.rays.is_some(), "{}: a mesh cannot be stepped; give --rays", path.display());
-    let image = MeshImage::build(&Mesh::load(path)?, GRID_BITS).map_err(|error| error.in_file(path))?;
+    let fixed = args.number == Number::Fixed;
+    let bits = if fixed { Fixed::GRID_BITS } else { GRID_BITS };
+    let image = MeshImage::build(&Mesh::load(path)?, bits).map_err(|error| error.in_file(path))?;
     let tree = image.tree();
-    trial::rays(rays.iter().copied(), |ray| tree.closest(ray), desktop);
+    if fixed {
+        let scene = FixedScene::new(tree.scene())?;
+        for (ray, number) in rays.iter().zip(1..) {
+            scene.check(ray.origin()).with_context(|| format!("ray {number}"))?;
+        }
+        trial::rays(rays.iter().copied(), |ray| scene.closest(ray, &NoShapes).ok()?, desktop);
+    } else {
+        trial::rays(rays.iter().copied(), |ray| tree.closest(ray), desktop);
+    }
     desktop.image_bytes = image.as_bytes().len();
-    Firmware::build(args.cpu, &Subject::Mesh(image.as_bytes()), args.profile.is_some())
+    Firmware::build(args.cpu, &Subject::Mesh { image: image.as_bytes(), fixed }, args.profile.is_some())
 }
 
 /// Loads a model as a chip wants it: with few sections, and few contacts.
@@ -155,6 +174,7 @@ pub(super) fn load(args: &ModelArgs, mut sections: Sections) -> kinray::Result<L
 }
 
 fn try_model(args: &Args, rays: &[Ray], desktop: &mut Desktop) -> Result<Firmware> {
+    ensure!(args.number == Number::F32, "--number fixed casts rays at a mesh, and this is a model");
     let mut sections = Sections::NONE;
     (sections.collision, sections.ray) = (true, args.rays.is_some());
     let loaded = load(&args.model, sections)?;
