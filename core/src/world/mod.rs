@@ -181,3 +181,15 @@ fn tendon_tree<S: Real, const F: u32>(model: &Model<'_, S, F>, tendon: u32) -> u
     let dofs = &model.tendon_dofs[model.tendon_paths[tendon as usize].dofs.range()];
     dofs.first().map_or(NONE, |&dof| model.tree_of_dof(dof) as u32)
 }
+
+/// A debug build uses the copy of a generic function that a dependency has made. Naming the step here has it
+/// compiled once, and not again for each program, example and test.
+#[cfg(all(feature = "std", debug_assertions))]
+mod compiled_once {
+    use super::{Model, Report, StepError, World};
+
+    type Step<S> = fn(&mut World<'static, S>, &Model<'static, S>) -> Result<Report, StepError>;
+
+    #[used]
+    static STEPS: (Step<f32>, Step<f64>) = (World::step, World::step);
+}
