@@ -4,6 +4,7 @@ mod conformance;
 mod errors;
 mod lanes;
 mod mechanics;
+mod shapes;
 mod sleep;
 mod snapshots;
 mod support;
