@@ -40,12 +40,15 @@ use crate::model::{Model, NONE, features};
 pub(crate) fn may_collide<S: Real, const F: u32>(model: &Model<'_, S, F>, [low, high]: [u32; 2]) -> bool {
     let (a, b, flags) =
         (&model.colliders[low as usize], &model.colliders[high as usize], &model.settings.flags);
+    // The limbs of a fixed base are trees of their own, but one robot.
+    let above = |&body: &u32| Some(model.bodies[body as usize].parent).filter(|&parent| parent != 0);
+    let base = |body| core::iter::successors(Some(body), above).last();
     let related = a.weld != 0 && b.weld != 0 && (a.weld == b.weld_parent || b.weld == a.weld_parent);
     (a.contact_type & b.contact_affinity) | (b.contact_type & a.contact_affinity) != 0
         && (a.yields || b.yields)
         && a.weld != b.weld
         && !(related && flags.filter_parent)
-        && (flags.self_collision || a.tree != b.tree)
+        && (flags.self_collision || base(a.body) != base(b.body))
         && a.shape.max(b.shape) > ShapeKind::HeightField
         && model.excludes.binary_search(&[a.body, b.body]).is_err()
 }

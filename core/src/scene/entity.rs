@@ -3,9 +3,10 @@
 use core::ops::Range;
 
 use super::Material;
+use crate::FrameId;
 use crate::math::Real;
 use crate::model::links::{Drivetrain, Joint};
-use crate::model::{BodyId, Model};
+use crate::model::{BodyId, ItemKind, Model, SiteId};
 
 /// A run of bodies that were added together. It is valid in every model that is built from its scene.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -105,5 +106,26 @@ impl<S: Real, const F: u32> Model<'_, S, F> {
     /// A body and all that hangs from it, as an entity.
     pub fn entity(&self, base: BodyId) -> Entity {
         Entity { first: base.0, end: self.bodies[base.index()].subtree_end, avatar: self.is_posed(base.0) }
+    }
+
+    /// The entity that was given this name, or else the body of this name with all that hangs from it.
+    pub fn entity_named(&self, name: &str) -> Option<Entity> {
+        let is_own = |&body: &u32| {
+            let rest = self.name(ItemKind::Body, body).and_then(|full| full.strip_prefix(name));
+            rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+        };
+        let mut own = (1..self.bodies.len() as u32).filter(is_own).map(|body| self.entity(BodyId(body)));
+        let first = own.next()?;
+        Some(own.fold(first, |all, part| Entity {
+            end: all.end.max(part.end),
+            avatar: all.avatar || part.avatar,
+            ..all
+        }))
+    }
+
+    /// The site of this name, or else the body.
+    pub fn frame(&self, name: &str) -> Option<FrameId> {
+        let site = self.find(ItemKind::Site, name).map(|site| SiteId(site).into());
+        site.or_else(|| self.find(ItemKind::Body, name).map(|body| BodyId(body).into()))
     }
 }

@@ -6,7 +6,7 @@ use core::f32::consts::TAU;
 use heapless::Vec;
 
 use super::noise::gaussian;
-use crate::math::{Pose, Quat, Real, Scalar, Vec3};
+use crate::math::{Pose, Real, Scalar, Vec3};
 use crate::model::{BodyId, Model};
 use crate::ray::{Ray, RayCaster};
 use crate::{FrameId, World};
@@ -145,6 +145,11 @@ impl Scanner {
         self.through(reading, [0.5; 2])
     }
 
+    /// Where the sensor is, at the poses that `world` last computed.
+    pub fn pose<S: Scalar, const F: u32>(&self, model: &Model<'_, S, F>, world: &World<'_, S>) -> Pose<f32> {
+        Pose::from(world.dynamics().pose(model, self.mount).to_array().map(S::to_f32)) * self.offset
+    }
+
     fn through(&self, reading: usize, within: [f32; 2]) -> Vec3<f32> {
         let columns = usize::from(self.size[0]).max(1);
         let cell = [reading % columns, reading / columns];
@@ -169,9 +174,8 @@ impl Scanner {
         if ranges.len() != self.readings() {
             return Err(ScanError::Length(self.readings()));
         }
-        let mount = world.dynamics().attached(model, self.mount);
-        let turn = Quat::from(mount.pose.orientation.to_array().map(S::to_f32));
-        let frame = (Pose::new(mount.pose.position.map(S::to_f32), turn) * self.offset).to_frame();
+        let (mount, frame) =
+            (world.dynamics().attached(model, self.mount), self.pose(model, world).to_frame());
         let ignored = if mount.body == BodyId::WORLD.0 { Ray::NO_OWNER } else { mount.body };
         let spread: &[[f32; 2]] = if self.optics == Optics::Zones { &ZONE } else { &[[0.5; 2]] };
         let (seed, per_batch) = (world.seed ^ (!self.seed).rotate_left(32), BATCH / spread.len());

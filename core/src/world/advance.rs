@@ -193,7 +193,7 @@ impl<S: Real> World<'_, S> {
                 sleep.seen.copy_from(state, super::Part::Act.bit());
                 advance_activations(model, state.act, act_rates, !*failed);
             }
-            self.steps += 1;
+            self.steps = self.steps.wrapping_add(1);
         });
         outcome
     }

@@ -9,6 +9,7 @@ use kinray_core::model::spec::{
     TendonSpec, TendonStep,
 };
 use kinray_core::model::{BodyId, ItemKind};
+use kinray_core::scene::Entity;
 
 use crate::limits::{MAX_SCENE_BYTES, MAX_XML_BYTES};
 use crate::mesh::Mesh;
@@ -54,6 +55,8 @@ pub struct Description {
     pub terrains: Vec<Item<Terrain>>,
     /// The stored states.
     pub keys: Vec<Item<Key>>,
+    /// The entities whose contacts a viewer is to draw.
+    pub visualized: Vec<Entity>,
     /// What the reader left out or mended.
     pub warnings: Vec<Error>,
 }
@@ -218,12 +221,11 @@ pub struct Key {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct ReadOptions {
-    /// Frees the base, which is otherwise fixed to the world.
+    /// Frees the base, which is otherwise fixed to the world. A Crazyflie then gets the rotors that its
+    /// `<properties kf km>` describe.
     pub floating: bool,
     /// Collides meshes by their signed distance fields, not their convex hulls.
     pub concave: bool,
-    /// Adds the rotors that a Crazyflie's `<properties kf km>` describe.
-    pub rotors: bool,
 }
 
 impl Description {
@@ -246,7 +248,7 @@ impl Description {
         } else if *options == ReadOptions::default() {
             scene::read(text, path)
         } else {
-            Err(Error::new("a scene file says itself what floats, is concave or is a drone").in_file(path))
+            Err(Error::new("a scene file says itself what floats or is concave").in_file(path))
         }
     }
 
@@ -277,9 +279,8 @@ impl Description {
 
     fn from_xml(root: Element, options: &ReadOptions) -> Result<Self> {
         match root.tag.as_str() {
-            "mujoco" if *options != ReadOptions::default() => Err(root.error(
-                "a floating base, concave meshes and actuators are chosen in the MJCF file, not by an option",
-            )),
+            "mujoco" if *options != ReadOptions::default() => Err(root
+                .error("a floating base and concave meshes are chosen in the MJCF file, not by an option")),
             "mujoco" => mjcf::read(root),
             "robot" => urdf::read(&root, options),
             _ => Err(root.error("a model starts with <mujoco> (MJCF) or <robot> (URDF)")),

@@ -98,7 +98,7 @@ pub struct Flags {
     pub limit: bool,
     /// Contacts.
     pub contact: bool,
-    /// Contacts between the bodies of one tree, but for explicit pairs.
+    /// Contacts between the bodies that hang from one child of the world, but for explicit pairs.
     pub self_collision: bool,
     /// No contacts between a body and its parent.
     pub filter_parent: bool,

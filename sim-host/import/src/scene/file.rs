@@ -5,7 +5,7 @@ use std::path::Path;
 use kinray_core::math::{Pose, Quat, Vec3};
 use kinray_core::model::spec::OptionsSpec;
 use kinray_core::model::{Cone, Integrator, ItemKind, MAX_CONTACTS, MAX_ITERATIONS, SensorKind};
-use kinray_core::scene::{Material, Primitive, Rotor, Spin, Surface};
+use kinray_core::scene::{EntityError, Material, Primitive, Rotor, Spin, Surface};
 use toml::de::DeTable;
 
 use super::table::{Source, Table};
@@ -114,9 +114,14 @@ fn entity(table: &Table, scene: &mut Description) -> Result<()> {
             .chain(part.sensors.iter_mut().map(|item| &mut item.name));
         added.filter(|name| !name.is_empty()).for_each(|name| name.insert_str(0, &prefix));
     }
-    scene
-        .add_entity(Morph::from(part).at(pose.position).turned(pose.orientation), material, surface)
-        .map(drop)
+    let entity =
+        scene.add_entity(Morph::from(part).at(pose.position).turned(pose.orientation), material, surface)?;
+    match table.flag("visualize_contact")? {
+        Some(true) if entity.is_avatar() => return Err(Error::new(EntityError::Avatar)),
+        Some(true) => scene.visualized.push(entity),
+        _ => {}
+    }
+    Ok(())
 }
 
 /// Has errors about the items that came from no file point at `origin`.

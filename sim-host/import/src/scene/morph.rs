@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use kinray_core::ShapeKind;
 use kinray_core::math::{Pose, Quat, Vec3};
-use kinray_core::model::spec::{BodySpec, GeomSpec, JointSpec};
+use kinray_core::model::spec::{ActuatorSpec, BodySpec, GeomSpec, JointSpec, Transmission};
 use kinray_core::model::{BodyId, JointKind};
 use kinray_core::scene::Primitive;
 
@@ -125,8 +125,13 @@ impl Morph {
             }
             Form::Model { path, rotors } => {
                 let floating = self.fixed.map_or(rotors, |fixed| !fixed);
-                let model =
-                    Description::load(&path, &ReadOptions { floating, concave: self.concave, rotors })?;
+                let model = Description::load(&path, &ReadOptions { floating, concave: self.concave })?;
+                let is_rotor = |actuator: &Item<ActuatorSpec>| {
+                    matches!(actuator.transmission, Transmission::Rotor { .. })
+                };
+                if rotors && !model.actuators.iter().any(is_rotor) {
+                    return Err(model.origin.error("a drone is a free URDF with <properties kf km>"));
+                }
                 return Self::new(Form::Described(model.into()))
                     .with_base(self.fixed.filter(|&fixed| fixed))
                     .describe();

@@ -36,8 +36,10 @@ pub(crate) fn read(root: &Element, options: &ReadOptions) -> Result<Description>
     reader.tree(&Graph::read(root)?)?;
     reader.couple_mimics()?;
     reader.sum_masses();
-    if options.rotors {
-        reader.rotors()?;
+    if let Some(properties) =
+        root.child("properties").filter(|found| options.floating && found.get("kf").is_some())
+    {
+        reader.rotors(properties)?;
     }
     reader.model.sort();
     Ok(reader.model)

@@ -7,6 +7,7 @@ use kinray_core::scene::{Rotor, Spin};
 
 use super::{Reader, name, origin};
 use crate::Result;
+use crate::xml::Element;
 
 /// The gravity under which `thrust2weight` is meant.
 const GRAVITY: f64 = 9.81;
@@ -14,10 +15,8 @@ const GRAVITY: f64 = 9.81;
 impl Reader<'_> {
     /// Adds a rotor at the centre of mass of `prop0_link`, `prop1_link` and so on. The files do not say how
     /// they spin: neighbours alternate, and the one at the front left of an X turns clockwise.
-    pub(super) fn rotors(&mut self) -> Result<()> {
+    pub(super) fn rotors(&mut self, properties: &Element) -> Result<()> {
         let root = self.root;
-        let properties =
-            root.child("properties").ok_or_else(|| root.error("a drone needs <properties kf km>"))?;
         let (kf, km): (f64, f64) = (properties.required_number("kf")?, properties.required_number("km")?);
         let links =
             (0..).map_while(|index| root.all("link").find(|link| name(link) == format!("prop{index}_link")));
