@@ -2,9 +2,11 @@
 
 mod conformance;
 mod errors;
+mod findings;
 mod lanes;
 mod mechanics;
 mod shapes;
 mod sleep;
 mod snapshots;
 mod support;
+mod toolbox;
