@@ -2,7 +2,9 @@
 //!
 //! `cargo run --release --example tour`
 
-use std::f32::consts::{PI, TAU};
+mod gait;
+
+use std::f32::consts::PI;
 use std::time::Instant;
 
 use anyhow::Result;
@@ -47,32 +49,23 @@ fn tour() -> Result<Tour> {
     let mut simulation = scene.build::<f32>(&mut memory)?;
     simulation.set_pose(robot, Pose::at([-2.5, 0.0, 0.33]))?;
 
-    let mount = Pose::at([0.0, 0.0, 0.1]);
-    let lidar = Scanner::planar_lidar(robot.base(), 360, [-PI, PI]).offset(mount).range(0.1, 12.0);
+    let lidar = Scanner::planar_lidar(robot.base(), 360, [-PI, PI])
+        .offset(Pose::at([0.0, 0.0, 0.1]))
+        .range(0.1, 12.0);
     let (mut ranges, mut path, mut points) = (vec![0.0; lidar.readings()], Vec::new(), Vec::new());
     while simulation.time() < SECONDS {
-        trot(simulation.time() as f32, simulation.world.ctrl_mut());
+        gait::trot(simulation.time() as f32, simulation.world.ctrl_mut());
         simulation.step()?;
         if simulation.world.steps() % 50 == 0 {
             simulation.scan(&lidar, &mut ranges)?;
-            let pose = simulation.pose(robot);
+            let pose = lidar.pose(&simulation.model, &simulation.world);
             let hits = ranges.iter().enumerate().filter(|(_, range)| range.is_finite());
-            points.extend(hits.map(|(beam, &range)| (pose * mount).transform(lidar.direction(beam) * range)));
-            path.push(pose.position);
+            points.extend(hits.map(|(beam, &range)| pose.transform(lidar.direction(beam) * range)));
+            path.push(simulation.pose(robot).position);
         }
     }
     let (steps, rays) = (simulation.world.steps(), path.len() * lidar.readings());
     Ok(Tour { steps, rays, ram_bytes: simulation.model.world_bytes(), path, points })
-}
-
-/// Sets each leg's roll, pitch and knee. Diagonal legs swing together, three times a second.
-fn trot(time: f32, angles: &mut [f32]) {
-    for (leg, delay) in angles.chunks_exact_mut(3).zip([0.0, PI, PI, 0.0]) {
-        let (phase, effort) = (3.0 * TAU * time + delay, time.min(1.0));
-        let (ahead, up) = (-0.05 * effort * phase.cos(), 0.05 * effort * phase.sin().max(0.0));
-        let knee = -up / 0.12;
-        leg.copy_from_slice(&[0.0, -(ahead + 0.15 * knee) / 0.3, knee]);
-    }
 }
 
 /// The room from above, in characters twice as high as they are wide.

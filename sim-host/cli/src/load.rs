@@ -3,8 +3,9 @@
 use std::path::Path;
 
 use kinray_core::math::Scalar;
-use kinray_core::model::{ItemKind, Model, image_holds};
-use kinray_import::{CompileOptions, Description, Image, ReadOptions, file};
+use kinray_core::model::{Integrator, ItemKind, Model, image_holds};
+use kinray_core::scene::Entity;
+use kinray_import::{CompileOptions, Description, Image, ReadOptions, Servo, file};
 
 use crate::{Error, Result};
 
@@ -33,6 +34,11 @@ pub struct Loader {
     pub no_contacts: bool,
     /// Turns sensors off, so that steps spend nothing on them.
     pub no_sensors: bool,
+    /// Gives each hinge and slide that has no actuator one of the joint's name. With gains, the Euler integrator
+    /// gives way to `implicitfast`, which keeps them stable.
+    pub drive: Option<Servo>,
+    /// Drives by force, with a warning, a URDF or scene that would otherwise have no actuator.
+    pub needs_actuators: bool,
 }
 
 /// A model's image, with numbers of type `S`.
@@ -40,6 +46,7 @@ pub struct Loader {
 pub struct Loaded<S> {
     image: Image,
     warnings: Vec<Error>,
+    visualized: Vec<Entity>,
     scalar: std::marker::PhantomData<S>,
 }
 
@@ -58,10 +65,15 @@ impl<S: Scalar> Loaded<S> {
     pub fn warnings(&self) -> &[Error] {
         &self.warnings
     }
+
+    /// The entities of a scene file that have `visualize_contact`.
+    pub fn visualized(&self) -> &[Entity] {
+        &self.visualized
+    }
 }
 
 impl Loader {
-    /// Loads an MJCF, URDF or `.kin` file, or the example of that name if there is no such file.
+    /// Loads an MJCF, URDF, scene or `.kin` file, or the example of that name if there is no such file.
     /// An image of another number type is converted.
     pub fn load<S: Scalar>(&self, model: impl AsRef<Path>) -> Result<Loaded<S>> {
         let path = model.as_ref();
@@ -69,7 +81,7 @@ impl Loader {
         loaded.map_err(|error| error.in_file(path))
     }
 
-    /// Reads an MJCF or URDF file or an example, to be edited before it is compiled.
+    /// Reads an MJCF, URDF or scene file or an example, to be edited before it is compiled.
     pub fn describe(&self, model: impl AsRef<Path>) -> Result<Description> {
         let path = model.as_ref();
         match EXAMPLES.iter().find(|(name, _)| path == Path::new(name)) {
@@ -85,6 +97,17 @@ impl Loader {
 
     /// Compiles a description.
     pub fn compile<S: Scalar>(&self, mut description: Description) -> Result<Loaded<S>> {
+        if let Some(servo) = self.drive {
+            description.actuate(servo)?;
+            if servo != Servo::Force && description.options.integrator == Integrator::Euler {
+                description.options.integrator = Integrator::ImplicitFast;
+            }
+        } else if self.needs_actuators && description.actuators.is_empty() && description.options.flags.drives
+        {
+            description.actuate(Servo::Force)?;
+            let cause = "it has no actuators, so each joint's control is its force; --drive chooses";
+            description.warnings.push(description.origin.error(cause));
+        }
         let options = &mut description.options;
         options.tolerance = self.tolerance.unwrap_or(options.tolerance);
         options.iterations = self.iterations.unwrap_or(options.iterations);
@@ -92,13 +115,17 @@ impl Loader {
         options.flags.contact &= !self.no_contacts;
         options.flags.sensor &= !self.no_sensors;
         let prepared = description.prepare(&self.compile)?;
-        let warnings = prepared.warnings().to_vec();
-        Ok(Loaded { image: prepared.image::<S>()?, warnings, scalar: std::marker::PhantomData })
+        let (warnings, visualized) =
+            (prepared.warnings().to_vec(), prepared.description().visualized.clone());
+        Ok(Loaded { image: prepared.image::<S>()?, warnings, visualized, scalar: std::marker::PhantomData })
     }
 
     fn image<S: Scalar>(&self, path: &Path) -> Result<Loaded<S>> {
-        if self.read != ReadOptions::default() || self.compile.hulls != CompileOptions::default().hulls {
-            return Err(Error::new("the base and the hulls of a compiled model cannot be changed"));
+        if self.read != ReadOptions::default()
+            || self.compile.hulls != CompileOptions::default().hulls
+            || self.drive.is_some()
+        {
+            return Err(Error::new("the base, hulls and actuators of a compiled model cannot be changed"));
         }
         if self.compile.tessellate.is_some() {
             return Err(Error::new("a compiled model cannot be tessellated; give its source"));
@@ -109,7 +136,7 @@ impl Loader {
         } else {
             self.rewrite::<f32, S>(&stored)?
         };
-        Ok(Loaded { image, warnings: Vec::new(), scalar: std::marker::PhantomData })
+        Ok(Loaded { image, warnings: Vec::new(), visualized: Vec::new(), scalar: std::marker::PhantomData })
     }
 
     fn rewrite<From: Scalar, To: Scalar>(&self, stored: &Image) -> Result<Image> {

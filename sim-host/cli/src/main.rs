@@ -16,6 +16,8 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
+    #[cfg(unix)]
+    tidy_when_stopped();
     match Cli::parse().command.run() {
         Err(error) if !is_closed_pipe(&error) => {
             // Nowhere is left to report a failure of standard error itself.
@@ -24,6 +26,18 @@ fn main() -> ExitCode {
         }
         _ => ExitCode::SUCCESS,
     }
+}
+
+/// Has Ctrl-C and `kill` remove unfinished output files before they end the command as they usually do.
+#[cfg(unix)]
+fn tidy_when_stopped() {
+    use signal_hook::consts::{SIGINT, SIGTERM};
+    let Ok(mut signals) = signal_hook::iterator::Signals::new([SIGINT, SIGTERM]) else { return };
+    std::thread::spawn(move || {
+        for signal in &mut signals {
+            kinray::Output::abandon_all(|| drop(signal_hook::low_level::emulate_default_handler(signal)));
+        }
+    });
 }
 
 /// Whether the reader of our output has seen enough, as `head` does.

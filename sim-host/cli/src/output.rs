@@ -3,8 +3,16 @@
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use tempfile::TempPath;
+
+/// The unfinished files of this process. Each is listed for as long as it exists.
+static DRAFTS: Mutex<Vec<Weak<TempPath>>> = Mutex::new(Vec::new());
+
+fn drafts() -> MutexGuard<'static, Vec<Weak<TempPath>>> {
+    DRAFTS.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 /// A buffered destination. A file is written beside its final name and moved there by
 /// [`finish`](Self::finish); dropping the `Output` first leaves what was there before.
@@ -12,7 +20,7 @@ pub struct Output {
     writer: BufWriter<Box<dyn Write + Send>>,
     /// What errors call the destination.
     name: String,
-    rename: Option<(TempPath, PathBuf)>,
+    rename: Option<(Arc<TempPath>, PathBuf)>,
 }
 
 impl Output {
@@ -37,10 +45,23 @@ impl Output {
         self.flush()?;
         let Self { writer, name, rename } = self;
         drop(writer);
+        let _unchanged = drafts();
+        let rename = rename.and_then(|(draft, path)| Some((Arc::into_inner(draft)?, path)));
         rename.map_or(Ok(()), |(draft, path)| draft.persist(path).map_err(|e| naming(&name, &e.error)))
     }
 
-    fn new(sink: impl Write + Send + 'static, name: String, rename: Option<(TempPath, PathBuf)>) -> Self {
+    /// Removes every unfinished file, and lets no other start or finish while `exit` ends the process.
+    pub fn abandon_all(exit: impl FnOnce()) {
+        let drafts = drafts();
+        drafts.iter().filter_map(Weak::upgrade).for_each(|draft| drop(fs::remove_file(&*draft)));
+        exit();
+    }
+
+    fn new(
+        sink: impl Write + Send + 'static,
+        name: String,
+        rename: Option<(Arc<TempPath>, PathBuf)>,
+    ) -> Self {
         Self { writer: BufWriter::with_capacity(1 << 16, Box::new(sink)), name, rename }
     }
 
@@ -52,8 +73,12 @@ impl Output {
         }
         let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
         let folder = path.parent().unwrap_or(&path);
+        let mut drafts = drafts();
         let draft = tempfile::Builder::new().prefix(".kinray-").make_in(folder, |p| File::create_new(p))?;
         let (file, draft) = draft.into_parts();
+        let draft = Arc::new(draft);
+        drafts.retain(|draft| draft.strong_count() > 0);
+        drafts.push(Arc::downgrade(&draft));
         if let Some(existing) = existing {
             file.set_permissions(existing.permissions())?;
         }

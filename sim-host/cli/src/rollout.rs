@@ -58,6 +58,16 @@ impl<S: Scalar> Rollout<S> {
     /// # Errors
     /// If `out` fails, or a start does not fit the model.
     pub fn write_csv(&self, model: &Model<'_, S>, out: &mut impl Write) -> io::Result<Summary> {
+        self.write_csv_telling(model, out, |_| ())
+    }
+
+    /// As [`write_csv`](Self::write_csv), and tells `progress` now and then how many steps are done.
+    pub fn write_csv_telling(
+        &self,
+        model: &Model<'_, S>,
+        out: &mut impl Write,
+        mut progress: impl FnMut(u64),
+    ) -> io::Result<Summary> {
         let mut batch = self.start(model).map_err(io::Error::other)?;
         let mut header = csv::Writer::from_writer(Vec::new());
         header.write_record(self.columns(model))?;
@@ -84,7 +94,9 @@ impl<S: Scalar> Rollout<S> {
                 break;
             }
             let next_row = (step - step % self.every).saturating_add(self.every.get());
-            summary.worst = summary.worst.worst(batch.advance(self.steps.min(change).min(next_row) - step));
+            let stride = (self.steps.min(change).min(next_row) - step).min((self.steps / 256).max(1024));
+            summary.worst = summary.worst.worst(batch.advance(stride));
+            progress(batch.steps());
             summary.note_failures(&batch, &mut alive);
         }
         Ok(summary)
@@ -128,31 +140,44 @@ impl<S: Scalar> Rollout<S> {
 
     /// The names of the columns. Each starts with a word of ours, so a spreadsheet takes none as a formula.
     fn columns(&self, model: &Model<'_, S>) -> Vec<String> {
-        let mut columns = vec!["env".to_owned(), "time".to_owned()];
-        for (list, is_position) in [("qpos", true), ("qvel", false)] {
-            for index in 0..model.count(ItemKind::Joint) as u32 {
-                let parts: &[&str] = match (model.joint(JointId(index)).kind, is_position) {
-                    (JointKind::Free, true) => &[".x", ".y", ".z", ".qw", ".qx", ".qy", ".qz"],
-                    (JointKind::Free, false) => &[".x", ".y", ".z", ".wx", ".wy", ".wz"],
-                    (JointKind::Ball, true) => &[".qw", ".qx", ".qy", ".qz"],
-                    (JointKind::Ball, false) => &[".wx", ".wy", ".wz"],
-                    _ => &[""],
-                };
-                let name = label(model, ItemKind::Joint, index);
-                columns.extend(parts.iter().map(|part| format!("{list}.{name}{part}")));
-            }
-        }
-        for index in (0..model.count(ItemKind::Sensor) as u32).filter(|_| self.sensors) {
-            let (name, width) =
-                (label(model, ItemKind::Sensor, index), model.sensor(SensorId(index)).readings.len());
-            columns.extend(
-                (0..width).map(|k| {
-                    if width == 1 { format!("sensor.{name}") } else { format!("sensor.{name}.{k}") }
-                }),
-            );
-        }
-        columns
+        let sensors = if self.sensors { sensor_columns(model) } else { Vec::new() };
+        [vec!["env".into(), "time".into()], state_columns(model), sensors].concat()
     }
+}
+
+/// The name of each number of `qpos` and then of `qvel`, as a table's header has them.
+pub fn state_columns<S: Scalar>(model: &Model<'_, S>) -> Vec<String> {
+    let mut columns = Vec::new();
+    for (list, is_position) in [("qpos", true), ("qvel", false)] {
+        for index in 0..model.count(ItemKind::Joint) as u32 {
+            let parts: &[&str] = match (model.joint(JointId(index)).kind, is_position) {
+                (JointKind::Free, true) => &[".x", ".y", ".z", ".qw", ".qx", ".qy", ".qz"],
+                (JointKind::Free, false) => &[".x", ".y", ".z", ".wx", ".wy", ".wz"],
+                (JointKind::Ball, true) => &[".qw", ".qx", ".qy", ".qz"],
+                (JointKind::Ball, false) => &[".wx", ".wy", ".wz"],
+                _ => &[""],
+            };
+            let name = label(model, ItemKind::Joint, index);
+            columns.extend(parts.iter().map(|part| format!("{list}.{name}{part}")));
+        }
+    }
+    columns
+}
+
+pub(crate) fn sensor_columns<S: Scalar>(model: &Model<'_, S>) -> Vec<String> {
+    let mut columns = Vec::new();
+    for index in 0..model.count(ItemKind::Sensor) as u32 {
+        let (name, width) =
+            (label(model, ItemKind::Sensor, index), model.sensor(SensorId(index)).readings.len());
+        columns.extend(
+            (0..width).map(
+                |k| {
+                    if width == 1 { format!("sensor.{name}") } else { format!("sensor.{name}.{k}") }
+                },
+            ),
+        );
+    }
+    columns
 }
 
 impl Summary {

@@ -4,7 +4,7 @@ use std::io::{BufRead, Read};
 use std::path::Path;
 
 use kinray_core::math::Scalar;
-use kinray_core::model::Model;
+use kinray_core::model::{KeyId, Model};
 use kinray_core::{Part, World};
 use kinray_import::file;
 use serde::{Deserialize, Serialize};
@@ -113,6 +113,29 @@ impl State {
                 return Err(Error::new(format!("{key} has a number that is not finite in {}", S::NAME)));
             }
         }
+        Ok(())
+    }
+
+    /// All of a world's positions, velocities, activations and controls.
+    pub fn of<S: Scalar>(world: &World<'_, S>) -> Self {
+        let list = |part| Some(world.part(part).iter().map(|number| number.to_f64()).collect());
+        Self { qpos: list(Part::Qpos), qvel: list(Part::Qvel), act: list(Part::Act), ctrl: list(Part::Ctrl) }
+    }
+
+    /// Resets a world to this state, laid over a keyframe or the model's default.
+    pub fn start<S: Scalar>(
+        &self,
+        model: &Model<'_, S>,
+        world: &mut World<'_, S>,
+        key: Option<KeyId>,
+    ) -> Result<()> {
+        self.check(model)?;
+        match key {
+            Some(key) => world.reset_to(model, key),
+            None => world.reset(model),
+        }
+        self.apply(world);
+        world.update_poses(model);
         Ok(())
     }
 

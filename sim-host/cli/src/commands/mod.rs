@@ -5,9 +5,18 @@ mod chip;
 mod compile;
 mod eval;
 mod info;
+mod linearize;
+mod look;
 mod model;
+mod progress;
+mod render;
 mod rtu;
 mod run;
+mod start;
+#[cfg(feature = "viewer")]
+mod view;
+
+use clap::CommandFactory;
 
 /// The subcommands. A variant's doc comment is its line in `--help`.
 #[derive(clap::Subcommand)]
@@ -18,6 +27,13 @@ pub(crate) enum Command {
     Run(run::Args),
     /// Print the forces, contacts and next state of each state on standard input
     Eval(eval::Args),
+    /// Print the matrices A and B of a step, for LQR, MPC and Kalman filters
+    Linearize(linearize::Args),
+    /// Ray trace a picture or an animation of a model or a saved run
+    Render(render::Args),
+    /// Open a window on a model, a saved run or a board
+    #[cfg(feature = "viewer")]
+    View(view::Args),
     /// Write a model as a .kin image, for a chip
     Compile(compile::Args),
     /// Cast a file of rays against a mesh or a model
@@ -26,6 +42,12 @@ pub(crate) enum Command {
     Chip(chip::Args),
     /// Generate, check and synthesise the ray tracing unit
     Rtu(rtu::Args),
+    /// Print a script that completes kinray's arguments in a shell
+    #[command(after_help = "Example:\n  source <(kinray completions bash)")]
+    Completions {
+        /// The shell that will read the script
+        shell: clap_complete::Shell,
+    },
 }
 
 impl Command {
@@ -34,10 +56,19 @@ impl Command {
             Self::Info(args) => info::run(&args),
             Self::Run(args) => run::run(&args),
             Self::Eval(args) => eval::run(&args),
+            Self::Linearize(args) => linearize::run(&args),
+            Self::Render(args) => render::run(&args),
+            #[cfg(feature = "viewer")]
+            Self::View(args) => view::run(&args),
             Self::Compile(args) => compile::run(&args),
             Self::Cast(args) => cast::run(&args),
             Self::Chip(args) => chip::run(&args),
             Self::Rtu(args) => rtu::run(&args),
+            Self::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut crate::Cli::command(), "kinray", &mut script);
+                Ok(kinray::Output::write_whole(None, &script)?)
+            }
         }
     }
 }

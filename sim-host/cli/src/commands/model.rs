@@ -9,12 +9,12 @@ use kinray::{Loaded, Loader};
 use kinray_core::math::Scalar;
 use kinray_core::model::spec::Sections;
 use kinray_core::model::{MAX_CONTACTS, MAX_ITERATIONS};
-use kinray_import::Hulls;
+use kinray_import::{Hulls, Servo};
 
 #[derive(clap::Args)]
 #[group(skip)]
 pub(crate) struct ModelArgs {
-    /// An MJCF, URDF or .kin file, or an example: quadruped, arm or cartpole
+    /// An MJCF, URDF, .toml scene or .kin file, or an example: quadruped, arm or cartpole
     pub(crate) model: PathBuf,
     /// The type of number to compute in
     #[arg(long, default_value = "f32", help_heading = "Model")]
@@ -30,6 +30,15 @@ pub(crate) struct ModelArgs {
     hulls: Hulls,
     #[command(flatten)]
     tessellation: Tessellation,
+    /// Give each hinge and slide that has no actuator one of the joint's name, with this kind of control
+    #[arg(long, value_name = "MODE", help_heading = "Model")]
+    drive: Option<Mode>,
+    /// The force for a unit of error in position, under --drive position
+    #[arg(long, value_name = "X", default_value_t = Servo::KP, value_parser = gain, requires = "drive", help_heading = "Model")]
+    kp: f64,
+    /// The force for a unit of error in velocity, under --drive position or velocity
+    #[arg(long, value_name = "X", default_value_t = Servo::KV, value_parser = gain, requires = "drive", help_heading = "Model")]
+    kv: f64,
     /// End a solve when its cost falls by less than this
     #[arg(long, value_name = "X", value_parser = tolerance, help_heading = "Solver")]
     tolerance: Option<f64>,
@@ -67,6 +76,13 @@ pub(crate) enum Precision {
     F64,
 }
 
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Mode {
+    Force,
+    Velocity,
+    Position,
+}
+
 impl ModelArgs {
     /// A loader with these settings, for an image with these sections.
     pub(crate) fn loader(&self, sections: Sections) -> Loader {
@@ -76,6 +92,11 @@ impl ModelArgs {
         loader.compile.tessellate = self.tessellation.segments();
         (loader.tolerance, loader.iterations) = (self.tolerance, self.iterations);
         (loader.max_contacts, loader.no_contacts) = (self.max_contacts, self.no_contacts);
+        loader.drive = self.drive.map(|mode| match mode {
+            Mode::Force => Servo::Force,
+            Mode::Velocity => Servo::Velocity { kv: self.kv },
+            Mode::Position => Servo::Position { kp: self.kp, kv: self.kv },
+        });
         loader
     }
 
@@ -113,4 +134,8 @@ fn hulls(text: &str) -> Result<Hulls, &'static str> {
 
 fn tolerance(text: &str) -> Result<f64, &'static str> {
     text.parse().ok().filter(|number| (0.0..=1e6).contains(number)).ok_or("give a number from 0 to 1e6")
+}
+
+fn gain(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|number| (0.0..=1e12).contains(number)).ok_or("give a number from 0 to 1e12")
 }

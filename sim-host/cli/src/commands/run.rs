@@ -1,14 +1,16 @@
 //! `kinray run`.
 
+use std::io::{self, IsTerminal};
 use std::num::NonZero;
 use std::path::PathBuf;
 
-use anyhow::{Context, bail};
-use kinray::{Clock, Failure, Output, Parallel, Rollout, Schedule, State, label};
+use anyhow::bail;
+use kinray::{Clock, Failure, Output, Parallel, Rollout, Schedule};
 use kinray_core::math::Scalar;
-use kinray_core::model::{ItemKind, KeyId};
 
 use super::model::{ModelArgs, Precision, physics_sections, warn};
+use super::progress;
+use super::start::StartArgs;
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  kinray run quadruped --steps 1000 --every 100")]
@@ -16,12 +18,8 @@ pub(crate) struct Args {
     /// The steps that each environment takes
     #[arg(long, value_name = "N")]
     steps: u64,
-    /// JSON Lines of {"qpos": [], "qvel": [], "act": []}: one environment a line
-    #[arg(long, value_name = "FILE")]
-    init: Option<PathBuf>,
-    /// Start from this keyframe; --init overrides its values
-    #[arg(long, value_name = "NAME")]
-    key: Option<String>,
+    #[command(flatten)]
+    start: StartArgs,
     /// CSV with a time column and a column for each actuator
     #[arg(long, value_name = "FILE")]
     ctrl: Option<PathBuf>,
@@ -47,29 +45,23 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
 
 fn run_in<S: Scalar>(args: &Args) -> anyhow::Result<()> {
     let mut loader = args.model.loader(physics_sections());
-    loader.no_sensors = !args.sensors;
+    (loader.no_sensors, loader.needs_actuators) = (!args.sensors, args.ctrl.is_some());
     let loaded = args.model.load::<S>(&loader)?;
     let model = loaded.model()?;
     let mut rollout = Rollout::new(args.steps);
     (rollout.every, rollout.sensors, rollout.parallel) =
         (args.every, args.sensors, Parallel::Threads(args.model.threads()));
-    if let Some(name) = &args.key {
-        let names: Vec<_> =
-            (0..model.count(ItemKind::Key) as u32).map(|key| label(&model, ItemKind::Key, key)).collect();
-        let key = names.iter().position(|other| other == name);
-        let key =
-            key.with_context(|| format!("there is no keyframe named {name:?}; the model has {names:?}"))?;
-        rollout.key = Some(KeyId(key as u32));
-    }
-    if let Some(path) = &args.init {
-        rollout.starts = State::read_all(path, &model)?;
-    }
+    (rollout.key, rollout.starts) = (args.start.key(&model)?, args.start.states(&model)?);
     if let Some(path) = &args.ctrl {
         rollout.controls = Schedule::read(path, &model)?;
         rollout.controls.warnings().iter().for_each(warn);
     }
     let mut out = Output::create(args.out.as_deref())?;
-    let summary = rollout.write_csv(&model, &mut out)?;
+    // Rows on a terminal show progress themselves, and a bar would garble them.
+    let bar = (args.out.is_some() || !io::stdout().is_terminal()).then(|| progress::bar(args.steps, "steps"));
+    let summary = rollout.write_csv_telling(&model, &mut out, move |steps| {
+        bar.iter().for_each(|bar| bar.set_position(steps))
+    })?;
     if summary.worst.dropped_contacts > 0 {
         let room = model.max_contacts();
         warn(format!("some steps had more than {room} contacts and kept the deepest; raise --max-contacts"));

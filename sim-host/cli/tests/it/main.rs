@@ -1,6 +1,15 @@
 //! Tests of the command and the desktop library.
 
 mod chip;
+mod control;
+mod desk;
+mod entities;
 mod rays;
+mod render;
 mod rtu;
+mod scanners;
+mod scene_files;
 mod simulate;
+mod trust;
+#[cfg(all(feature = "viewer", target_os = "linux"))]
+mod view;

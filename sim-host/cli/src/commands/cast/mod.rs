@@ -19,6 +19,7 @@ use super::model::Tessellation;
 use engine::{Effort, Engine, Hardware, Job};
 
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  kinray cast part.stl --rays rays.csv --out hits.csv")]
 pub(crate) struct Args {
     /// A mesh file, or a model at its default pose
     scene: PathBuf,

@@ -17,6 +17,7 @@ pub(crate) use self::options::Sizes;
 use self::options::{NumberFlag, PartFlag};
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:\n  kinray rtu verilog --out rtl\n  kinray rtu check --nodes 100000")]
 pub(crate) struct Args {
     #[command(subcommand)]
     action: Action,

@@ -1,0 +1,216 @@
+//! `kinray render`: pictures and animations.
+
+use std::num::NonZero;
+use std::path::PathBuf;
+
+use anyhow::Context;
+use kinray::render::{Camera, Channel, PictureFile, Renderer, Stage};
+use kinray::{Clock, Memory, Output};
+use kinray_core::math::{Scalar, Vec3};
+use kinray_core::ray::{Goal, Hit, Ray, RayCaster};
+use kinray_core::scene::{Entity, Simulation};
+use kinray_hdl::{AxiUnit, Config, Number};
+
+use super::look::{LookArgs, finite, size};
+use super::model::Precision;
+use super::progress;
+
+const EXAMPLES: &str = "Examples:
+  kinray render quadruped --out robot.png
+  kinray render cartpole --key tilted --seconds 3 --out fall.png
+  kinray render robot.urdf --run run.csv --time 1.5 --depth depth.npy --segmentation geoms.png
+  kinray render arm --size 160x100 --samples 1 --engine rtu --out arm.png";
+
+/// The frames that the camera's framing looks at, at most.
+const FRAMED: usize = 64;
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(crate) struct Args {
+    /// Write the picture as .png, which is animated if there are several, or as .npy
+    #[arg(long, value_name = "FILE", required_unless_present_any = ["depth", "segmentation"])]
+    out: Option<PathBuf>,
+    /// Write depths: .npy in metres, or .png in millimetres
+    #[arg(long, value_name = "FILE")]
+    depth: Option<PathBuf>,
+    /// Write which geom each pixel sees: .npy of numbers, or .png of colours
+    #[arg(long, value_name = "FILE")]
+    segmentation: Option<PathBuf>,
+    /// The width and height in pixels
+    #[arg(long, value_name = "WxH", default_value = "960x600", value_parser = size)]
+    size: [u16; 2],
+    /// The rays of each pixel; more make edges smooth and shadows soft
+    #[arg(long, value_name = "N", default_value = "8")]
+    samples: NonZero<u8>,
+    /// Cast no shadows
+    #[arg(long)]
+    no_shadows: bool,
+    /// What casts the rays
+    #[arg(long, value_enum, default_value = "cpu")]
+    engine: Engine,
+    /// The time of the picture, or of the first [default: the start]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    time: Option<f64>,
+    /// Make an animation of this length [default: all of --run, unless --time is given]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    seconds: Option<f64>,
+    /// An animation's frames a second
+    #[arg(long, value_name = "N", default_value = "25")]
+    fps: NonZero<u16>,
+    /// The point in the middle of the picture [default: that of the scene]
+    #[arg(long, value_name = "X,Y,Z", value_parser = point, allow_hyphen_values = true, conflicts_with = "track", help_heading = "Camera")]
+    target: Option<Vec3<f32>>,
+    /// How far the camera is from that point [default: where the scene fills the picture]
+    #[arg(long, value_name = "METRES", value_parser = distance, help_heading = "Camera")]
+    distance: Option<f32>,
+    #[command(flatten)]
+    look: LookArgs,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Engine {
+    /// Software
+    Cpu,
+    /// The f32 RTU's Verilog, in Verilator
+    Rtu,
+}
+
+pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
+    match args.look.model.scalar {
+        Precision::F32 => run_in::<f32>(args),
+        Precision::F64 => run_in::<f64>(args),
+    }
+}
+
+fn run_in<S: Scalar>(args: &Args) -> anyhow::Result<()> {
+    let (loaded, mut memory) = (args.look.load::<S>()?, Memory::default());
+    let simulation = &mut args.look.simulation(&loaded, &mut memory)?;
+    let (tracked, groups) = (args.look.tracked(&simulation.model)?, args.look.groups());
+    let poses = poses(args, simulation)?;
+    let count = NonZero::new(poses.len() as u16).context("there is no frame to draw")?;
+
+    let mut corners = Vec::new();
+    for qpos in poses.iter().rev().step_by(poses.len().div_ceil(FRAMED)) {
+        let anchor = pose(simulation, qpos, tracked);
+        corners.extend(
+            Stage::of(simulation, groups)?.corners(tracked).into_iter().map(|corner| corner - anchor),
+        );
+    }
+    let mut camera = args.look.camera().framing(&corners, args.size);
+    (camera.target, camera.distance) =
+        (args.target.unwrap_or(camera.target), args.distance.unwrap_or(camera.distance));
+    let mut renderer = Renderer::new(args.size);
+    (renderer.samples, renderer.shadows, renderer.threads) =
+        (args.samples, !args.no_shadows, args.look.model.threads());
+
+    let wanted = [
+        (&args.out, Channel::Colour),
+        (&args.depth, Channel::Depth),
+        (&args.segmentation, Channel::Segmentation),
+    ];
+    let wanted: Vec<_> =
+        wanted.into_iter().filter_map(|(path, channel)| Some((path.as_deref()?, channel))).collect();
+    let mut outputs =
+        wanted.iter().map(|(path, _)| Output::create(Some(path))).collect::<Result<Vec<_>, _>>()?;
+    let files = outputs
+        .iter_mut()
+        .zip(wanted)
+        .map(|(out, (path, channel))| PictureFile::new(out, path, channel, args.size, [args.fps, count]));
+    let mut files = files.collect::<Result<Vec<_>, _>>()?;
+    let unit = || AxiUnit::new(&Config::new(Number::Float, 4), None);
+    let mut unit = (args.engine == Engine::Rtu).then(unit).transpose()?;
+    for qpos in progress::bar(poses.len() as u64, "frames").wrap_iter(poses.iter()) {
+        let camera = &moved(camera, pose(simulation, qpos, tracked));
+        let stage = &Stage::of(simulation, groups)?;
+        let picture = match &mut unit {
+            None => renderer.draw(stage, camera),
+            Some(unit) => unit
+                .load(&stage.trees())
+                .and_then(|()| renderer.draw_on(stage, camera, &mut Hardware { unit, stage }))?,
+        };
+        files.iter_mut().try_for_each(|file| file.push(&picture))?;
+    }
+    files.into_iter().try_for_each(PictureFile::finish)?;
+    Ok(outputs.into_iter().try_for_each(Output::finish)?)
+}
+
+fn moved(mut camera: Camera, by: Vec3<f32>) -> Camera {
+    camera.target += by;
+    camera
+}
+
+/// Poses the model, and gives the position of what the camera moves with.
+fn pose<S: Scalar>(simulation: &mut Simulation<'_, S>, qpos: &[S], tracked: Option<Entity>) -> Vec3<f32> {
+    simulation.world.qpos_mut().copy_from_slice(qpos);
+    simulation.world.update_poses(&simulation.model);
+    tracked.map_or(Vec3::ZERO, |entity| simulation.pose(entity).position.map(S::to_f32))
+}
+
+/// The `qpos` of each frame, from a saved run or from steps.
+fn poses<S: Scalar>(args: &Args, simulation: &mut Simulation<'_, S>) -> anyhow::Result<Vec<Vec<S>>> {
+    let (recording, control) =
+        (args.look.recording(&simulation.model)?, args.look.controller(&simulation.model)?);
+    let [start, end] = recording.as_ref().map_or([0.0; 2], |run| run.span());
+    let (first, rate) = (args.time.unwrap_or(start), f64::from(args.fps.get()));
+    let seconds = args.seconds.unwrap_or(if args.time.is_some() { 0.0 } else { end - start });
+    let count = u16::try_from((seconds * rate + 1.001) as u64)
+        .ok()
+        .context("an animation has at most 65535 frames; lower --fps or --seconds")?;
+    let (clock, last) = (Clock::of(&simulation.model), first + f64::from(count - 1) / rate);
+    let is_covered = first >= start && last <= end + 0.001 / rate;
+    anyhow::ensure!(
+        recording.is_none() || is_covered,
+        "the run goes from {start} to {end} s, so it has no state at {} s",
+        if first < start { first } else { last }
+    );
+
+    let (bar, mut poses) = (progress::bar(clock.first_step_from(last), "steps"), Vec::new());
+    for time in (0..count).map(|frame| first + f64::from(frame) / rate) {
+        match &recording {
+            Some(run) => run.pose(simulation, time),
+            None => {
+                for step in simulation.world.steps()..clock.first_step_from(time) {
+                    control(simulation);
+                    simulation.step().with_context(|| format!("the run failed at {} s", clock.time(step)))?;
+                    bar.inc(1);
+                }
+            }
+        }
+        poses.push(simulation.world.qpos().to_vec());
+    }
+    Ok(poses)
+}
+
+/// A simulated unit that holds a stage's trees.
+struct Hardware<'a> {
+    unit: &'a mut AxiUnit,
+    stage: &'a Stage<'a>,
+}
+
+impl RayCaster for Hardware<'_> {
+    type Error = kinray_hdl::Error;
+
+    fn cast(&mut self, rays: &[Ray], hits: &mut [Option<Hit>]) -> Result<(), Self::Error> {
+        self.unit.cast(&self.stage.trees(), self.stage, rays, Goal::Closest, hits).map(drop)
+    }
+
+    fn test(&mut self, rays: &[Ray], blocked: &mut [bool]) -> Result<(), Self::Error> {
+        let mut hits = vec![None; rays.len()];
+        self.unit.cast(&self.stage.trees(), self.stage, rays, Goal::Any, &mut hits)?;
+        blocked.iter_mut().zip(hits).for_each(|(blocked, hit)| *blocked = hit.is_some());
+        Ok(())
+    }
+}
+
+fn seconds(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|number| (0.0..=1e9).contains(number)).ok_or("give a number from 0 to 1e9")
+}
+
+fn distance(text: &str) -> Result<f32, &'static str> {
+    finite(text).ok().filter(|&number| number > 0.0).ok_or("give a number above 0, up to 1e9")
+}
+
+fn point(text: &str) -> Result<Vec3<f32>, &'static str> {
+    let numbers = text.split(',').map(finite).collect::<Result<Vec<_>, _>>()?;
+    <[f32; 3]>::try_from(numbers).map(Vec3::from).map_err(|_| "give three numbers, as in 0,0,0.5")
+}

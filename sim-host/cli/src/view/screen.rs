@@ -1,0 +1,132 @@
+//! The picture of the scene in the window: as fine as time allows, and finest once nothing moves.
+
+use std::num::NonZero;
+use std::time::Instant;
+
+use kinray_core::math::Vec3;
+use kinray_core::model::GeomId;
+
+use super::canvas::{Canvas, Colour};
+use crate::render::{Camera, Picture, Renderer, Stage};
+
+/// The time that a moving picture may take, in s.
+const BUDGET: f32 = 0.03;
+/// The most that a picture is enlarged by.
+const COARSEST: f32 = 6.0;
+
+pub(super) struct Screen {
+    pub(super) camera: Camera,
+    /// The part of the window that shows the scene, from its top left.
+    pub(super) size: [u16; 2],
+    renderer: Renderer,
+    picture: Picture,
+    /// The side of a moving picture's pixel, in the window's.
+    coarseness: f32,
+}
+
+impl Screen {
+    pub(super) fn new(camera: Camera, size: [u16; 2]) -> Self {
+        Self { camera, size, renderer: Renderer::new(size), picture: Picture::default(), coarseness: 2.0 }
+    }
+
+    /// Traces a quick picture.
+    pub(super) fn sketch(&mut self, stage: &Stage) {
+        let start = Instant::now();
+        self.trace(stage, self.coarseness, 1);
+        let excess = start.elapsed().as_secs_f32() / BUDGET;
+        // Small changes are left out, or edges would shimmer.
+        if !(0.6..1.4).contains(&excess) {
+            self.coarseness = (self.coarseness * excess.powf(0.25)).clamp(1.0, COARSEST);
+        }
+    }
+
+    /// Traces a picture at the window's own size, and with smooth edges if that is quick.
+    pub(super) fn refine(&mut self, stage: &Stage) {
+        self.trace(stage, 1.0, if self.coarseness < 1.5 { 4 } else { 1 });
+    }
+
+    fn trace(&mut self, stage: &Stage, coarseness: f32, samples: u8) {
+        self.renderer.size = self.size.map(|pixels| (f32::from(pixels) / coarseness).ceil() as u16);
+        self.renderer.samples = NonZero::new(samples).unwrap_or(NonZero::<u8>::MIN);
+        self.picture = self.renderer.draw(stage, &self.camera);
+    }
+
+    /// The picture's column or row under one of the window's.
+    fn cell(&self, axis: usize, pixel: usize) -> usize {
+        pixel * usize::from(self.picture.size[axis]) / usize::from(self.size[axis])
+    }
+
+    /// Copies the latest picture to the canvas.
+    pub(super) fn paint(&self, canvas: &mut Canvas) {
+        let columns: Vec<_> = (0..self.size[0].into()).map(|x| self.cell(0, x)).collect();
+        for (y, row) in canvas.pixels.chunks_mut(canvas.size[0].into()).take(self.size[1].into()).enumerate()
+        {
+            let colours = &self.picture.colours[self.cell(1, y) * usize::from(self.picture.size[0])..];
+            for (pixel, &column) in row.iter_mut().zip(&columns) {
+                let [red, green, blue] = colours[column];
+                *pixel = u32::from_be_bytes([0, red, green, blue]);
+            }
+        }
+    }
+
+    /// The geom under the pointer, and its depth.
+    pub(super) fn pick(&self, pointer: [f32; 2]) -> Option<(GeomId, f32)> {
+        let [x, y] = [0, 1]
+            .map(|axis| self.cell(axis, (pointer[axis] as usize).min(usize::from(self.size[axis]) - 1)));
+        let pixel = y * usize::from(self.picture.size[0]) + x;
+        Some(((*self.picture.geoms.get(pixel)?)?, self.picture.depths[pixel]))
+    }
+
+    /// The point under the pointer at a depth.
+    pub(super) fn unproject(&self, pointer: [f32; 2], depth: f32) -> Vec3<f32> {
+        let [x, y] = [0, 1]
+            .map(|axis| (pointer[axis] - 0.5 * f32::from(self.size[axis])) * self.camera.pitch(self.size));
+        self.camera.frame().transform(Vec3::new(x, y, 1.0) * depth)
+    }
+
+    /// Draws a line of the world, over whatever hides it.
+    pub(super) fn line(&self, canvas: &mut Canvas, ends: [Vec3<f32>; 2], width: u32, colour: Colour) {
+        let (frame, near) = (self.camera.frame(), 0.01 * self.camera.distance);
+        let [a, b] = ends.map(|end| frame.untransform(end));
+        if a.z.max(b.z) > near {
+            let [from, to] = [a, b].map(|end| {
+                self.flatten(if end.z < near { a + (b - a) * ((near - a.z) / (b.z - a.z)) } else { end })
+            });
+            canvas.line(from, to, width, colour);
+        }
+    }
+
+    /// Marks a point of the world with a square.
+    pub(super) fn dot(&self, canvas: &mut Canvas, point: Vec3<f32>, side: i32, colour: Colour) {
+        let seen = self.camera.frame().untransform(point);
+        if seen.z > 0.0 {
+            canvas.fill(
+                self.flatten(seen).map(|along| i32::from(along as i16) - side / 2),
+                [side; 2],
+                colour,
+            );
+        }
+    }
+
+    fn flatten(&self, seen: Vec3<f32>) -> [f32; 2] {
+        [0, 1].map(|axis| {
+            seen[axis] / (seen.z * self.camera.pitch(self.size)) + 0.5 * f32::from(self.size[axis])
+        })
+    }
+
+    /// Turns the camera about its target, as if the scene were dragged by so many pixels.
+    pub(super) fn orbit(&mut self, [x, y]: [f32; 2]) {
+        self.camera.azimuth -= 0.008 * x;
+        self.camera.elevation = (self.camera.elevation + 0.008 * y).clamp(-1.55, 1.55);
+    }
+
+    /// Moves the camera sideways, so that its target follows the pointer.
+    pub(super) fn pan(&mut self, [x, y]: [f32; 2]) {
+        let scale = self.camera.pitch(self.size) * self.camera.distance;
+        self.camera.target -= self.camera.frame().rotate(Vec3::new(x, y, 0.0) * scale);
+    }
+
+    pub(super) fn zoom(&mut self, notches: f32) {
+        self.camera.distance = (self.camera.distance * 0.9_f32.powf(notches)).clamp(1e-3, 1e5);
+    }
+}
