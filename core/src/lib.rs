@@ -37,5 +37,5 @@ pub use memory::{ALIGNMENT, Aligned, BufferError};
 pub use model::Model;
 pub use sensor::{ScanError, Scanner};
 pub use shape::ShapeKind;
-pub use toolbox::{Axes, FrameId, Reach, Reached};
+pub use toolbox::{Axes, FrameId, RangeError, Reach, Reached};
 pub use world::{Contact, Part, Report, SnapshotError, StepError, World};

@@ -2,6 +2,15 @@
 
 #![no_std]
 
+mod arm;
+pub mod joints;
+pub mod link;
+mod plant;
+mod rate;
 pub mod rtu;
 #[doc(hidden)]
 pub mod trial;
+
+pub use arm::{Actuation, Arm, ArmError, ArmSettings};
+pub use plant::Plant;
+pub use rate::Rate;

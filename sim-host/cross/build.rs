@@ -11,7 +11,7 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 /// Each crate, and the folders of it to embed.
 const CRATES: [(&str, &[&str]); 3] =
-    [("core", &["src"]), ("hal", &["src", "firmware"]), ("import", &["src"])];
+    [("core", &["src"]), ("hal", &["src", "firmware", "c"]), ("import", &["src"])];
 
 fn main() -> Result<()> {
     let (out, mut list) = (PathBuf::from(env::var("OUT_DIR")?), String::from("&[\n"));

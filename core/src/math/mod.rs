@@ -3,6 +3,8 @@
 //! Everything here is generic over [`Real`] and uses only operations that IEEE 754 fixes to the bit, in a
 //! fixed order, so a result does not depend on the CPU or on how many lanes run side by side.
 
+#[cfg(feature = "fixed")]
+mod fixed;
 mod float;
 #[cfg(feature = "mint")]
 mod interop;
@@ -13,6 +15,8 @@ mod sparse;
 mod spatial;
 mod vector;
 
+#[cfg(feature = "fixed")]
+pub use self::fixed::Fixed;
 pub use lanes::{LaneMask, Lanes};
 pub use real::{Mask, Plain, Real, Scalar};
 pub use rotation::{Frame, Mat3, Pose, Quat};

@@ -74,6 +74,8 @@ pub trait Real:
 
     /// How many numbers are computed side by side.
     const LANES: usize;
+    /// Whether it has a float's range, which contacts and solvers need.
+    const FLOATS: bool = true;
     /// 0.
     const ZERO: Self;
     /// 0.5.

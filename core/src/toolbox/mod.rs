@@ -6,10 +6,12 @@
 mod frame;
 mod ik;
 mod manifold;
+mod ranges;
 
 pub(crate) use frame::Attached;
 pub use frame::{Axes, FrameId};
 pub use ik::{Reach, Reached};
+pub use ranges::RangeError;
 
 use crate::dynamics::{Centroid, Dynamics, Shape};
 use crate::math::{Real, Vec3};

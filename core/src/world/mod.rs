@@ -82,6 +82,7 @@ impl<'a, S: Real> World<'a, S> {
     /// # Errors
     /// If `buffer` is smaller than [`Model::world_bytes`], or not [`Aligned`](crate::Aligned).
     pub fn new<const F: u32>(model: &Model<'_, S, F>, buffer: &'a mut [u8]) -> Result<Self, BufferError> {
+        const { assert!(S::FLOATS, "a world cannot step in fixed point") };
         let mut arena = Arena::new::<S>(buffer);
         let mut world = Self::carve(model, &mut arena);
         arena.check()?;

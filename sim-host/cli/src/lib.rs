@@ -3,6 +3,7 @@
 mod batch;
 mod evaluate;
 mod linearization;
+pub mod hil;
 mod load;
 mod memory;
 mod output;

@@ -39,7 +39,7 @@ impl Memory {
         model.widen(self.aligned(model.widened_bytes::<L>()).ok()?).ok()
     }
 
-    fn aligned(&mut self, bytes: usize) -> Result<&mut [u8]> {
+    pub(crate) fn aligned(&mut self, bytes: usize) -> Result<&mut [u8]> {
         if bytes > MAX_WORLD_BYTES {
             let size = format!("a world of this model needs {} MiB", bytes >> 20);
             return Err(Error::new(format!("{size}, over the limit of 8 GiB; allow fewer contacts")));

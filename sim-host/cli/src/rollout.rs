@@ -139,7 +139,7 @@ impl<S: Scalar> Rollout<S> {
     }
 
     /// The names of the columns. Each starts with a word of ours, so a spreadsheet takes none as a formula.
-    fn columns(&self, model: &Model<'_, S>) -> Vec<String> {
+    pub(crate) fn columns(&self, model: &Model<'_, S>) -> Vec<String> {
         let sensors = if self.sensors { sensor_columns(model) } else { Vec::new() };
         [vec!["env".into(), "time".into()], state_columns(model), sensors].concat()
     }

@@ -54,16 +54,20 @@ impl<S> Default for Schedule<S> {
 impl<S: Scalar> Schedule<S> {
     /// Reads a CSV file with a `time` column and a column for each actuator, by name.
     pub fn read(path: &Path, model: &Model<'_, S>) -> Result<Self> {
-        let table = Table::open(path, &["time"])?;
         let names: Vec<_> =
             (0..model.nu() as u32).map(|index| label(model, ItemKind::Actuator, index)).collect();
+        Self::read_named(path, &names, Clock::of(model))
+    }
+
+    pub(crate) fn read_named(path: &Path, names: &[String], clock: Clock) -> Result<Self> {
+        let table = Table::open(path, &["time"])?;
         let (found, missing): (Vec<_>, Vec<_>) =
             (0..names.len()).partition(|&i| table.column(&names[i]).is_some());
         let columns: Vec<&str> =
             ["time"].into_iter().chain(found.iter().map(|&i| names[i].as_str())).collect();
         let used: Vec<_> = columns.iter().filter_map(|name| table.column(name)).collect();
         let mut unused = (0..).zip(table.names()).filter(|(i, name)| !used.contains(i) && !name.is_empty());
-        let mut schedule = Self { width: model.nu(), ..Self::default() };
+        let mut schedule = Self { width: names.len(), ..Self::default() };
         match (unused.next(), missing.first().map(|&i| &names[i])) {
             (Some((_, column)), Some(name)) => {
                 let cause =
@@ -84,7 +88,7 @@ impl<S: Scalar> Schedule<S> {
             }
             (None, None) => {}
         }
-        let (clock, mut latest) = (Clock::of(model), f64::MIN);
+        let mut latest = f64::MIN;
         table.for_each_row(&columns, |row| {
             if row[0] < latest {
                 return Err(Error::new(format!(

@@ -1,6 +1,7 @@
 //! Runs firmware in QEMU, and decodes its `defmt` log.
 
 use std::io::{Read, Seek};
+use std::net::{SocketAddr, TcpListener};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -9,6 +10,7 @@ use std::{fs, thread};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use defmt_decoder::{DecodeError, Table};
+use object::Object;
 
 /// QEMU with a machine, and with the log on its standard output.
 pub(crate) fn qemu(program: &str, machine: &str) -> Result<Command> {
@@ -34,45 +36,78 @@ impl Drop for Running {
 
 /// Runs `elf` to its end, and hands over each line of its log. It fails after `patience` without one.
 pub(crate) fn run(
-    mut qemu: Command,
+    qemu: Command,
     elf: &Path,
     patience: Duration,
-    mut on_line: impl FnMut(&str) -> Result<()>,
+    on_line: impl FnMut(&str) -> Result<()>,
 ) -> Result<()> {
-    let bytes = fs::read(elf).with_context(|| format!("cannot read {}", elf.display()))?;
-    let table = Table::parse(&bytes).with_context(|| format!("{} is not firmware", elf.display()))?;
-    let table = table.with_context(|| format!("{} does not log through defmt", elf.display()))?;
-    let mut complaints = tempfile::tempfile()?;
-    qemu.arg("-kernel").arg(elf).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(complaints.try_clone()?);
-    let mut running = Running(qemu.spawn()?);
-    let mut output = running.0.stdout.take().context("QEMU has no output")?;
-    let (sender, chunks) = mpsc::channel();
-    thread::spawn(move || {
-        let mut chunk = [0; 4096];
-        while let Ok(length @ 1..) = output.read(&mut chunk)
-            && sender.send(chunk[..length].to_vec()).is_ok()
-        {}
-    });
+    Emulator::start(qemu, elf)?.follow(patience, on_line)
+}
 
-    let (mut decoder, mut last) = (table.new_stream_decoder(), String::new());
-    loop {
-        match chunks.recv_timeout(patience) {
-            Ok(chunk) => decoder.received(&chunk),
-            Err(RecvTimeoutError::Timeout) => bail!("the firmware has been silent for {patience:?}"),
-            Err(RecvTimeoutError::Disconnected) => break,
-        }
-        loop {
-            last = match decoder.decode() {
-                Ok(frame) => frame.display(false).to_string(),
-                Err(DecodeError::UnexpectedEof) => break,
-                Err(DecodeError::Malformed) => bail!("the firmware's log is malformed"),
-            };
-            on_line(&last)?;
-        }
+/// Firmware that runs in QEMU until this is dropped.
+pub struct Emulator {
+    running: Running,
+    table: Table,
+    log: mpsc::Receiver<Vec<u8>>,
+    complaints: fs::File,
+}
+
+impl Emulator {
+    /// Starts an STM32F405 whose first serial port listens on TCP, and gives the address that it has.
+    pub fn stm32f405(elf: &Path, listen: SocketAddr) -> Result<(Self, SocketAddr)> {
+        let mut qemu = qemu("qemu-system-arm", "-M netduinoplus2")?;
+        let address = TcpListener::bind(listen).and_then(|trial| trial.local_addr());
+        let address = address.with_context(|| format!("cannot listen on {listen}"))?;
+        qemu.arg("-serial").arg(format!("tcp:{address},server=on,wait=off,nodelay=on"));
+        Ok((Self::start(qemu, elf)?, address))
     }
-    let status = running.0.wait()?;
-    complaints.rewind()?;
-    complaints.read_to_string(&mut last)?;
-    ensure!(status.success(), "the firmware failed in QEMU ({status}): {}", last.trim_end());
-    Ok(())
+
+    fn start(mut qemu: Command, elf: &Path) -> Result<Self> {
+        let bytes = fs::read(elf).with_context(|| format!("cannot read {}", elf.display()))?;
+        let table = Table::parse(&bytes).with_context(|| format!("{} is not firmware", elf.display()))?;
+        let table = table.with_context(|| format!("{} does not log through defmt", elf.display()))?;
+        let has_rtt = object::File::parse(&*bytes)?.symbol_by_name("_SEGGER_RTT").is_some();
+        ensure!(!has_rtt, "{} is built for a board: build it with `--features qemu`", elf.display());
+        let complaints = tempfile::tempfile()?;
+        qemu.arg("-kernel")
+            .arg(elf)
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(complaints.try_clone()?);
+        let mut running = Running(qemu.spawn()?);
+        let mut output = running.0.stdout.take().context("QEMU has no output")?;
+        let (sender, log) = mpsc::channel();
+        thread::spawn(move || {
+            let mut chunk = [0; 4096];
+            while let Ok(length @ 1..) = output.read(&mut chunk)
+                && sender.send(chunk[..length].to_vec()).is_ok()
+            {}
+        });
+        Ok(Self { running, table, log, complaints })
+    }
+
+    /// Hands over each line of the log until the firmware ends. It fails after `patience` without one.
+    pub fn follow(mut self, patience: Duration, mut on_line: impl FnMut(&str) -> Result<()>) -> Result<()> {
+        let (mut decoder, mut last) = (self.table.new_stream_decoder(), String::new());
+        loop {
+            match self.log.recv_timeout(patience) {
+                Ok(chunk) => decoder.received(&chunk),
+                Err(RecvTimeoutError::Timeout) => bail!("the firmware has been silent for {patience:?}"),
+                Err(RecvTimeoutError::Disconnected) => break,
+            }
+            loop {
+                last = match decoder.decode() {
+                    Ok(frame) => frame.display(false).to_string(),
+                    Err(DecodeError::UnexpectedEof) => break,
+                    Err(DecodeError::Malformed) => bail!("the firmware's log is malformed"),
+                };
+                on_line(&last)?;
+            }
+        }
+        let status = self.running.0.wait()?;
+        self.complaints.rewind()?;
+        self.complaints.read_to_string(&mut last)?;
+        ensure!(status.success(), "the firmware failed in QEMU ({status}): {}", last.trim_end());
+        Ok(())
+    }
 }

@@ -6,9 +6,14 @@ mod cargo;
 mod chip;
 mod cpu;
 mod emulator;
+mod library;
 mod profile;
+mod project;
 mod sources;
 
 pub use chip::{Firmware, Outcome, Record, Subject};
 pub use cpu::Cpu;
+pub use emulator::Emulator;
+pub use library::c_library;
 pub use profile::{Grain, Rows};
+pub use project::{Board, Program, Project};

@@ -13,9 +13,9 @@ fn checkout() -> Option<PathBuf> {
     env::var_os("KINRAY_SOURCE").and_then(|folder| std::path::absolute(folder).ok())
 }
 
-/// A file of `hal/firmware`.
+/// A file of `hal/firmware`, or of a folder beside it.
 pub(crate) fn firmware(name: &str) -> Result<String> {
-    let path = format!("hal/firmware/{name}");
+    let path = format!("hal/firmware/{name}").replace("firmware/../", "");
     if let Some(file) = checkout().map(|root| root.join(&path)) {
         return fs::read_to_string(&file).with_context(|| format!("cannot read {}", file.display()));
     }
@@ -25,7 +25,9 @@ pub(crate) fn firmware(name: &str) -> Result<String> {
 
 /// Writes our crates into `folder`.
 pub(crate) fn unpack(folder: &Path) -> Result<()> {
-    let mut crates = FILES.iter().filter(|(path, _)| !path.starts_with("hal/firmware/"));
+    let mut crates = FILES
+        .iter()
+        .filter(|(path, _)| path.split('/').nth(1).is_some_and(|part| matches!(part, "src" | "Cargo.toml")));
     crates.try_for_each(|(path, text)| update(&folder.join(path), text))
 }
 

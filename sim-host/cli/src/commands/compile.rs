@@ -3,9 +3,12 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
+use anyhow::ensure;
 use kinray::Output;
 use kinray_core::math::Scalar;
 use kinray_core::model::spec::Sections;
+use kinray_import::embed::Embedded;
+use kinray_import::file::extension;
 
 use super::model::{ModelArgs, Precision};
 
@@ -14,7 +17,7 @@ use super::model::{ModelArgs, Precision};
     after_help = "Example:\n  kinray compile robot.urdf --hulls capsule --without ray,visual --out robot.kin"
 )]
 pub(crate) struct Args {
-    /// The .kin file to write
+    /// The .kin file to write. For a .c file, it writes the image as C, and a header with its constants
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
     /// The optional sections to leave out
@@ -33,23 +36,44 @@ enum Optional {
 }
 
 pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
+    let is_compiled = extension(&args.model.model) == "kin";
+    ensure!(args.without.is_empty() || !is_compiled, "--without needs the model's source, not its image");
     match args.model.scalar {
+        _ if extension(&args.out) == "c" => write_c(args),
         Precision::F32 => run_in::<f32>(args),
         Precision::F64 => run_in::<f64>(args),
     }
 }
 
-fn run_in<S: Scalar>(args: &Args) -> anyhow::Result<()> {
-    let is_compiled = kinray_import::file::extension(&args.model.model) == "kin";
-    anyhow::ensure!(
-        args.without.is_empty() || !is_compiled,
-        "--without needs the model's source, not its image"
-    );
+fn sections(args: &Args) -> Sections {
     let has = |section| !args.without.contains(&section);
     let mut sections = Sections::ALL;
     (sections.collision, sections.ray) = (has(Optional::Collision), has(Optional::Ray));
     (sections.visual, sections.names) = (has(Optional::Visual), has(Optional::Names));
-    let loaded = args.model.load::<S>(&args.model.loader(sections))?;
+    sections
+}
+
+fn write_c(args: &Args) -> anyhow::Result<()> {
+    ensure!(args.model.scalar == Precision::F32, "the C library computes in f32: leave out --scalar f64");
+    let (loaded, mut only_names) = (super::chip::load(&args.model, sections(args))?, Sections::NONE);
+    only_names.names = true;
+    let names = args.model.loader(only_names).load::<f32>(&args.model.model)?;
+    let embedded = Embedded::named::<f32>(loaded.bytes(), names.bytes())?;
+    let [header, source] = embedded.c(&args.out.file_stem().unwrap_or_default().to_string_lossy());
+    Output::write_whole(Some(&args.out.with_extension("h")), header.as_bytes())?;
+    Output::write_whole(Some(&args.out), source.as_bytes())?;
+    Ok(writeln!(
+        io::stderr(),
+        "{}: {} bytes; a world takes {} bytes of RAM; build the library with --features {:#x}",
+        args.out.display(),
+        loaded.bytes().len(),
+        embedded.world_bytes(),
+        loaded.model()?.features()
+    )?)
+}
+
+fn run_in<S: Scalar>(args: &Args) -> anyhow::Result<()> {
+    let loaded = args.model.load::<S>(&args.model.loader(sections(args)))?;
     let world_bytes = loaded.model()?.world_bytes();
     Output::write_whole(Some(&args.out), loaded.bytes())?;
     let (path, bytes) = (args.out.display(), loaded.bytes().len());

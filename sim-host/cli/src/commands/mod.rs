@@ -3,13 +3,18 @@
 mod cast;
 mod chip;
 mod compile;
+mod emulate;
 mod eval;
+mod hil;
 mod info;
 mod linearize;
 mod look;
 mod model;
 mod progress;
 mod render;
+mod library;
+mod model;
+mod new;
 mod rtu;
 mod run;
 mod start;
@@ -40,6 +45,14 @@ pub(crate) enum Command {
     Cast(cast::Args),
     /// Try a model on an emulated microcontroller: its flash, RAM, instructions and bits
     Chip(chip::Args),
+    /// Start a firmware project for a board and a model
+    New(new::Args),
+    /// Run a project's firmware in QEMU, and show its log
+    Emulate(emulate::Args),
+    /// Talk to a plant or an arm on a board, or let an autopilot fly a model
+    Hil(hil::Args),
+    /// Build the static library and the header for C firmware
+    Library(library::Args),
     /// Generate, check and synthesise the ray tracing unit
     Rtu(rtu::Args),
     /// Print a script that completes kinray's arguments in a shell
@@ -63,6 +76,10 @@ impl Command {
             Self::Compile(args) => compile::run(&args),
             Self::Cast(args) => cast::run(&args),
             Self::Chip(args) => chip::run(&args),
+            Self::New(args) => new::run(&args),
+            Self::Emulate(args) => emulate::run(&args),
+            Self::Hil(args) => hil::run(&args),
+            Self::Library(args) => library::run(&args),
             Self::Rtu(args) => rtu::run(&args),
             Self::Completions { shell } => {
                 let mut script = Vec::new();

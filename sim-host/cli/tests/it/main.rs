@@ -4,6 +4,8 @@ mod chip;
 mod control;
 mod desk;
 mod entities;
+mod firmware;
+mod hil;
 mod rays;
 mod render;
 mod rtu;

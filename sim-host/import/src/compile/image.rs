@@ -55,11 +55,11 @@ impl Image {
         &self.lines.as_bytes()[..self.length]
     }
 
-    fn zeroed(length: usize) -> Self {
+    pub(crate) fn zeroed(length: usize) -> Self {
         Self { lines: vec![Node::ZERO; length.div_ceil(size_of::<Node>())], length }
     }
 
-    fn bytes_mut(&mut self) -> &mut [u8] {
+    pub(crate) fn bytes_mut(&mut self) -> &mut [u8] {
         &mut self.lines.as_mut_bytes()[..self.length]
     }
 }

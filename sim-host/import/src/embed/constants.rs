@@ -23,6 +23,8 @@ pub(super) struct Constants {
     pub(super) ray_scene_bytes: usize,
     /// The name, meaning and value of each length and size.
     pub(super) sizes: Vec<(&'static str, &'static str, usize)>,
+    /// The same for what is no whole number.
+    pub(super) figures: Vec<(&'static str, &'static str, f64)>,
     pub(super) groups: Vec<Group>,
 }
 
@@ -76,12 +78,29 @@ impl Constants {
             ("RAY_SCENE_BYTES", "The size of a ray scene's buffer.", ray_scene_bytes),
         ];
         let (scalar, features, timestep) = (S::NAME, model.features(), model.options.timestep.to_f64());
-        Self { scalar, features, timestep, world_bytes, dynamics_bytes, ray_scene_bytes, sizes, groups }
+        Self {
+            scalar,
+            features,
+            timestep,
+            world_bytes,
+            dynamics_bytes,
+            ray_scene_bytes,
+            sizes,
+            figures: Vec::new(),
+            groups,
+        }
+    }
+
+    /// These names and this time step, for the same model in another type, which has this path in Rust.
+    #[cfg(feature = "fixed")]
+    pub(super) fn restate<S: Scalar>(&mut self, model: &Model<'_, S>, scalar: &'static str) {
+        let groups = std::mem::take(&mut self.groups);
+        *self = Self { scalar, groups, timestep: self.timestep, ..Self::of(model, |_| Vec::new()) };
     }
 }
 
 /// Each name in capitals and underscores, with its index. One that would repeat another gets its index added.
-fn identifiers(names: &[String]) -> Vec<(String, usize)> {
+pub(super) fn identifiers(names: &[String]) -> Vec<(String, usize)> {
     let mut taken = HashSet::new();
     let named = names.iter().enumerate().filter(|(_, name)| !name.is_empty());
     let identify = |(index, name): (usize, &String)| {

@@ -20,6 +20,8 @@
 //! ```
 
 mod constants;
+#[cfg(feature = "fixed")]
+mod fixed;
 mod source;
 
 use std::collections::BTreeSet;
@@ -32,6 +34,8 @@ use kinray_core::model::spec::Sections;
 use kinray_core::model::{ItemKind, image_holds};
 
 use self::constants::Constants;
+#[cfg(feature = "fixed")]
+pub use self::fixed::{Accuracy, Limits};
 use crate::{CompileOptions, Description, Error, Hulls, Image, MeshSource, ReadOptions, Result, file};
 
 /// How a model file becomes part of a program.
@@ -42,15 +46,25 @@ pub struct Embed {
     read: ReadOptions,
     compile: CompileOptions,
     max_contacts: Option<u32>,
+    iterations: Option<u32>,
+    tolerance: Option<f64>,
     edit: fn(&mut Description),
 }
 
 impl Embed {
-    /// An MJCF, URDF or `.kin` file. The image gets what stepping needs: no mesh trees, colours or names.
+    /// An MJCF, URDF, scene or `.kin` file. The image gets what stepping needs: no mesh trees, colours or names.
     pub fn new(path: impl Into<PathBuf>) -> Self {
         let mut compile = CompileOptions { sections: Sections::NONE, ..CompileOptions::default() };
         compile.sections.collision = true;
-        Self { path: path.into(), read: ReadOptions::default(), compile, max_contacts: None, edit: |_| () }
+        Self {
+            path: path.into(),
+            read: ReadOptions::default(),
+            compile,
+            max_contacts: None,
+            iterations: None,
+            tolerance: None,
+            edit: |_| (),
+        }
     }
 
     /// Frees the base of a URDF.
@@ -62,6 +76,12 @@ impl Embed {
     /// Collides the meshes of a URDF by signed distance fields.
     pub fn concave(mut self) -> Self {
         self.read.concave = true;
+        self
+    }
+
+    /// Adds the rotors that a drone's URDF describes.
+    pub fn rotors(mut self) -> Self {
+        self.read.rotors = true;
         self
     }
 
@@ -80,6 +100,18 @@ impl Embed {
     /// Sets the most contacts of one step. Without it, and without a cap in the file, that is `max(16, nv)`.
     pub fn max_contacts(mut self, count: u32) -> Self {
         self.max_contacts = Some(count);
+        self
+    }
+
+    /// Sets the most iterations of one solve, which bounds the longest step.
+    pub fn iterations(mut self, count: u32) -> Self {
+        self.iterations = Some(count);
+        self
+    }
+
+    /// Ends a solve when its cost falls by less than this.
+    pub fn tolerance(mut self, tolerance: f64) -> Self {
+        self.tolerance = Some(tolerance);
         self
     }
 
@@ -104,7 +136,11 @@ impl Embed {
     /// For `build.rs`: compiles the model, and writes `NAME.kin` and `NAME.rs` into `OUT_DIR`. It has cargo
     /// watch the model's files and show its warnings. On an error it ends the build with the message.
     pub fn build<S: Scalar>(&self, name: &str) -> Embedded {
-        let built = self.compile::<S>().and_then(|embedded| {
+        Self::finish_build(self.compile::<S>(), name)
+    }
+
+    fn finish_build(compiled: Result<Embedded>, name: &str) -> Embedded {
+        let built = compiled.and_then(|embedded| {
             let folder =
                 env::var_os("OUT_DIR").ok_or(Error::new("OUT_DIR is not set: call this from build.rs"))?;
             let write = |name: &str, bytes: &[u8]| {
@@ -124,6 +160,8 @@ impl Embed {
     fn compile_description<S: Scalar>(&self, mut model: Description) -> Result<Embedded> {
         (self.edit)(&mut model);
         cap_contacts(&mut model, self.max_contacts);
+        model.options.iterations = self.iterations.unwrap_or(model.options.iterations);
+        model.options.tolerance = self.tolerance.unwrap_or(model.options.tolerance);
         let prepared = model.prepare(&self.compile)?;
         let (image, model) = (prepared.image::<S>()?, prepared.description());
         let names = |kind| model.labels(kind).map(|(name, _)| name.to_owned()).collect();
@@ -143,6 +181,8 @@ impl Embed {
     fn capped<S: Scalar>(&self, image: &Image) -> Result<Embedded> {
         let mut model = Model::<S>::open(image.bytes()).map_err(Error::new)?;
         model.set_max_contacts(self.max_contacts.unwrap_or(model.max_contacts()));
+        self.iterations.into_iter().for_each(|count| model.set_iterations(count));
+        model.options.tolerance = self.tolerance.map_or(model.options.tolerance, S::of);
         Embedded::of::<S>(Image::of::<S, S>(&model)?.bytes())
     }
 }
@@ -188,9 +228,15 @@ pub struct Embedded {
 impl Embedded {
     /// From an image of `S`. Items get constants if the image has their names.
     pub fn of<S: Scalar>(image: &[u8]) -> Result<Self> {
-        let image = Image::from_bytes(image);
+        Self::named::<S>(image, image)
+    }
+
+    /// From an image of `S`, with the names in another image of the same model.
+    pub fn named<S: Scalar>(image: &[u8], names: &[u8]) -> Result<Self> {
+        let (image, names) = (Image::from_bytes(image), Image::from_bytes(names));
         let model = Model::<S>::open(image.bytes()).map_err(Error::new)?;
-        let name = |kind, index| model.name(kind, index).unwrap_or_default().to_owned();
+        let names = Model::<S>::open(names.bytes()).map_err(Error::new)?;
+        let name = |kind, index| names.name(kind, index).unwrap_or_default().to_owned();
         let constants =
             Constants::of(&model, |kind| (0..model.count(kind) as u32).map(|at| name(kind, at)).collect());
         Ok(Self { image, constants, warnings: Vec::new(), files: BTreeSet::new() })
@@ -216,6 +262,21 @@ impl Embedded {
         self.constants.ray_scene_bytes
     }
 
+    /// For `build.rs`: ends the build, with the figures, unless the image and a buffer fit a chip with this
+    /// much flash and RAM. It leaves 16 KiB for the stack. Whether the code fits too is for the linker to say.
+    pub fn require_room(&self, buffer_bytes: usize, flash_bytes: usize, ram_bytes: usize) {
+        const STACK_BYTES: usize = 16 << 10;
+        let image = self.image().len();
+        if image > flash_bytes || buffer_bytes + STACK_BYTES > ram_bytes {
+            fail(&Error::new(format!(
+                "the model does not fit: its image takes {image} of the {flash_bytes} bytes of flash, and its \
+                 buffer {buffer_bytes} of the {} bytes of RAM that the stack leaves. `hulls` makes the image \
+                 smaller, and `max_contacts` the buffer",
+                ram_bytes.saturating_sub(STACK_BYTES)
+            )));
+        }
+    }
+
     /// What the importer left out or mended.
     pub fn warnings(&self) -> &[Error] {
         &self.warnings
@@ -224,5 +285,13 @@ impl Embedded {
     /// A Rust module that embeds the image from the file `image_file` beside it, with its constants.
     pub fn rust(&self, image_file: &str) -> String {
         source::rust(&self.constants, image_file)
+    }
+
+    /// A C header with the constants, and a C file with the image. Their identifiers start with `name`.
+    pub fn c(&self, name: &str) -> [String; 2] {
+        let prefix = constants::identifiers(&[name.into()]).pop().map(|(prefix, _)| prefix);
+        // Names that start with an underscore are the compiler's, and those with ours the library's.
+        let prefix = prefix.filter(|prefix| !prefix.starts_with('_') && prefix != "KINRAY");
+        source::c(&self.constants, self.image(), prefix.as_deref().unwrap_or("MODEL"))
     }
 }

@@ -139,7 +139,7 @@ pub(crate) fn unit(vector: Vec3<f64>, element: &Element, key: &str) -> Result<Ve
 }
 
 pub(super) fn quaternion(numbers: [f64; 4], element: &Element, key: &str) -> Result<Quat<f64>> {
-    let is_rotation = (1e-28..f64::INFINITY).contains(&numbers.iter().map(|x| x * x).sum());
+    let is_rotation = (1e-28..f64::INFINITY).contains(&numbers.iter().map(|x| x * x).sum::<f64>());
     let none = || element.error(format!("{key} gives no rotation; the identity is 1 0 0 0"));
     is_rotation.then(|| Quat::from(numbers).normalized()).ok_or_else(none)
 }

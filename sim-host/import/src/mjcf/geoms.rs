@@ -104,7 +104,7 @@ impl<'a> Reader<'a> {
         spec.density = layers.number("density", spec.density)?;
         spec.mass = layers.source("mass").number("mass")?;
         let [first, last] = self.compiler.inertia_groups;
-        if self.compiler.inertia_from_geoms == Some(false) || !(first..=last).contains(&group.into()) {
+        if self.compiler.inertia_from_geoms == Some(false) || !(first..=last).contains(&f64::from(group)) {
             spec.mass = Some(0.0);
         }
         let is_primitive = !matches!(spec.shape, ShapeKind::Mesh | ShapeKind::Sdf);

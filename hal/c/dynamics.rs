@@ -1,0 +1,153 @@
+//! The controller's toolbox.
+
+use kinray_core::math::{Motion, Pose};
+use kinray_core::model::{BodyId, ItemKind, SiteId};
+use kinray_core::{Axes, Dynamics, FrameId};
+
+use crate::{Failure, KinrayStatus, Model, divide, input, output, require, status};
+
+/// What the memory of a `KinrayDynamics` needs besides the model's `DYNAMICS_BYTES`.
+pub const KINRAY_DYNAMICS_EXTRA: usize = 1024;
+
+/// What a frame's index counts.
+pub type KinrayFrameKind = u32;
+/// Bodies.
+pub const KINRAY_BODY: KinrayFrameKind = 0;
+/// Sites.
+pub const KINRAY_SITE: KinrayFrameKind = 1;
+
+/// A model's kinematics and dynamics, with no contacts.
+pub struct KinrayDynamics {
+    model: Model,
+    dynamics: Dynamics<'static, f32>,
+}
+
+/// A position and an orientation in the world.
+#[repr(C)]
+pub struct KinrayPose {
+    position: [f32; 3],
+    quaternion: [f32; 4],
+}
+
+impl From<Pose<f32>> for KinrayPose {
+    fn from(pose: Pose<f32>) -> Self {
+        Self { position: pose.position.into(), quaternion: pose.orientation.into() }
+    }
+}
+
+pub(crate) fn frame(model: &Model, kind: KinrayFrameKind, index: u32) -> Result<FrameId, Failure> {
+    let items = if kind == KINRAY_SITE { ItemKind::Site } else { ItemKind::Body };
+    require(kind <= KINRAY_SITE && (index as usize) < model.count(items))?;
+    Ok(if kind == KINRAY_SITE { SiteId(index).into() } else { BodyId(index).into() })
+}
+
+/// Opens an image in its default pose. The image and `memory`, at any alignment, must outlast the handle.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kinray_dynamics_new(
+    image: *const u8,
+    image_size: usize,
+    memory: *mut u8,
+    memory_size: usize,
+    handle: &mut *mut KinrayDynamics,
+) -> KinrayStatus {
+    status(|| {
+        let model = Model::open(unsafe { input(image, image_size, image_size) }?)?;
+        let (place, buffer) = unsafe { divide::<_, KINRAY_DYNAMICS_EXTRA>(memory, memory_size) }?;
+        *handle = place.write(KinrayDynamics { dynamics: Dynamics::new(&model, buffer)?, model });
+        Ok(())
+    })
+}
+
+/// Sets the acceleration of free fall, as when the base is tilted.
+#[unsafe(no_mangle)]
+pub extern "C" fn kinray_dynamics_set_gravity(handle: &mut KinrayDynamics, x: f32, y: f32, z: f32) {
+    handle.model.options.gravity = [x, y, z];
+}
+
+/// Runs forward kinematics, which the calls below read.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kinray_dynamics_set_state(
+    handle: &mut KinrayDynamics,
+    qpos: *const f32,
+    nq: usize,
+    qvel: *const f32,
+    nv: usize,
+) -> KinrayStatus {
+    let KinrayDynamics { model, dynamics } = handle;
+    status(|| {
+        let (qpos, qvel) = unsafe { (input(qpos, nq, model.nq())?, input(qvel, nv, model.nv())?) };
+        dynamics.set_state(model, qpos, qvel);
+        Ok(())
+    })
+}
+
+/// Writes the force that holds the pose against gravity.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kinray_dynamics_gravity_torque(
+    handle: &mut KinrayDynamics,
+    torque: *mut f32,
+    nv: usize,
+) -> KinrayStatus {
+    let KinrayDynamics { model, dynamics } = handle;
+    status(|| unsafe { output(torque, nv, model.nv()) }.map(|torque| dynamics.gravity_torque(model, torque)))
+}
+
+/// Writes the force that gives the acceleration `qacc`. The two arrays must not overlap.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kinray_dynamics_inverse(
+    handle: &mut KinrayDynamics,
+    qacc: *const f32,
+    torque: *mut f32,
+    nv: usize,
+) -> KinrayStatus {
+    let KinrayDynamics { model, dynamics } = handle;
+    status(|| {
+        let (qacc, torque) = unsafe { (input(qacc, nv, model.nv())?, output(torque, nv, model.nv())?) };
+        dynamics.inverse_dynamics(model, qacc, torque);
+        Ok(())
+    })
+}
+
+/// Writes the mass matrix, whose `length` is `nv * nv`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kinray_dynamics_mass_matrix(
+    handle: &mut KinrayDynamics,
+    matrix: *mut f32,
+    length: usize,
+) -> KinrayStatus {
+    let KinrayDynamics { model, dynamics } = handle;
+    let wanted = model.nv() * model.nv();
+    status(|| unsafe { output(matrix, length, wanted) }.map(|matrix| dynamics.mass_matrix(model, matrix)))
+}
+
+/// Writes where a frame is.
+#[unsafe(no_mangle)]
+pub extern "C" fn kinray_dynamics_pose(
+    handle: &KinrayDynamics,
+    kind: KinrayFrameKind,
+    index: u32,
+    pose: &mut KinrayPose,
+) -> KinrayStatus {
+    let KinrayDynamics { model, dynamics } = handle;
+    status(|| frame(model, kind, index).map(|frame| *pose = dynamics.pose(model, frame).into()))
+}
+
+/// Writes a frame's Jacobian in the world's axes, whose `length` is `6 * nv`: for each degree of freedom, the
+/// angular and then the linear velocity.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kinray_dynamics_jacobian(
+    handle: &KinrayDynamics,
+    kind: KinrayFrameKind,
+    index: u32,
+    columns: *mut f32,
+    length: usize,
+) -> KinrayStatus {
+    let KinrayDynamics { model, dynamics } = handle;
+    status(|| {
+        require(length.is_multiple_of(6))?;
+        // A `Motion` is six floats.
+        let columns = unsafe { output(columns.cast::<Motion<f32>>(), length / 6, model.nv()) }?;
+        dynamics.jacobian(model, frame(model, kind, index)?, Axes::World, columns);
+        Ok(())
+    })
+}

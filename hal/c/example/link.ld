@@ -1,0 +1,16 @@
+/* An STM32F405. The example has no initialised data. */
+MEMORY {
+  FLASH (rx) : ORIGIN = 0x08000000, LENGTH = 1024K
+  RAM (rw) : ORIGIN = 0x20000000, LENGTH = 128K
+}
+
+ENTRY(reset)
+
+SECTIONS {
+  .text : { LONG(ORIGIN(RAM) + LENGTH(RAM)) KEEP(*(.handlers)) *(.text*) *(.rodata*) } > FLASH
+  .data : { *(.data*) } > RAM
+  .bss : { bss_start = .; *(.bss*) bss_end = .; } > RAM
+  /DISCARD/ : { *(.ARM.exidx*) }
+}
+
+ASSERT(SIZEOF(.data) == 0, "start.c copies no data into RAM")

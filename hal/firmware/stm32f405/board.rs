@@ -1,0 +1,87 @@
+//! An STM32F405 at 168 MHz, from its internal oscillator so that any board will do. The serial port is USART1:
+//! PA9 sends and PA10 receives.
+
+use cortex_m::peripheral::NVIC;
+use defmt::unwrap;
+use stm32f4xx_hal::pac::{self, interrupt};
+use stm32f4xx_hal::prelude::*;
+use stm32f4xx_hal::rcc::{Config, Enable, Rcc};
+use stm32f4xx_hal::serial::{RxListen, Tx};
+use stm32f4xx_hal::gpio::{ErasedPin, Output, PA6, PA7};
+
+pub const MEGAHERTZ: u32 = 168;
+const BAUD: u32 = 921_600;
+/// QEMU's timers count nanoseconds.
+const TIMER_MEGAHERTZ: u32 = if cfg!(feature = "qemu") { 1000 } else { MEGAHERTZ / 2 };
+
+/// What [`start`] leaves to the program. Add what yours needs.
+#[allow(dead_code)]
+pub struct Spare {
+    pub rcc: Rcc,
+    pub outputs: [ErasedPin<Output>; 4],
+    pub pa6: PA6,
+    pub pa7: PA7,
+    pub gpiob: pac::GPIOB,
+    pub gpioc: pac::GPIOC,
+    pub tim3: pac::TIM3,
+    pub tim4: pac::TIM4,
+    pub watchdog: pac::IWDG,
+}
+
+pub fn start() -> (Transmitter, Spare) {
+    let chip = unwrap!(pac::Peripherals::take());
+    // QEMU's PLL never locks, and its core runs at 168 MHz without one.
+    let clocks = if cfg!(feature = "qemu") { Config::hsi() } else { Config::hsi().sysclk(MEGAHERTZ.MHz()) };
+    let mut rcc = chip.RCC.freeze(clocks);
+
+    pac::TIM2::enable(&mut rcc);
+    chip.TIM2.psc().write(|w| w.psc().set((TIMER_MEGAHERTZ - 1) as u16));
+    chip.TIM2.arr().write(|w| w.arr().set(u32::MAX));
+    chip.TIM2.egr().write(|w| w.ug().set_bit());
+    chip.TIM2.cr1().write(|w| w.cen().set_bit());
+
+    let a = chip.GPIOA.split(&mut rcc);
+    let serial = chip.USART1.serial((a.pa9, a.pa10.internal_pull_up(true)), BAUD.bps(), &mut rcc);
+    let (transmitter, mut receiver) = unwrap!(serial.ok()).split();
+    receiver.listen();
+    // SAFETY: no critical section relies on this interrupt being masked.
+    unsafe { NVIC::unmask(pac::Interrupt::USART1) };
+
+    let outputs = [
+        a.pa0.into_push_pull_output().erase(),
+        a.pa1.into_push_pull_output().erase(),
+        a.pa4.into_push_pull_output().erase(),
+        a.pa5.into_push_pull_output().erase(),
+    ];
+    let (gpiob, gpioc, tim3, tim4, watchdog) = (chip.GPIOB, chip.GPIOC, chip.TIM3, chip.TIM4, chip.IWDG);
+    (Transmitter(transmitter), Spare { rcc, outputs, pa6: a.pa6, pa7: a.pa7, gpiob, gpioc, tim3, tim4, watchdog })
+}
+
+/// The time since the start. It wraps.
+pub fn micros() -> u32 {
+    // SAFETY: reading the count changes nothing.
+    unsafe { pac::TIM2::steal() }.cnt().read().bits()
+}
+
+pub struct Transmitter(Tx<pac::USART1>);
+
+impl Transmitter {
+    pub fn has_room(&self) -> bool {
+        stm32f4xx_hal::serial::TxISR::is_tx_empty(&self.0)
+    }
+
+    /// Sends a byte if there is room for it.
+    pub fn send(&mut self, byte: u8) -> bool {
+        self.0.write(byte).is_ok()
+    }
+}
+
+#[interrupt]
+fn USART1() {
+    // SAFETY: only this handler reads the data register. Reading the status and then the data clears any error.
+    let usart = unsafe { pac::USART1::steal() };
+    let status = usart.sr().read();
+    if status.rxne().bit_is_set() || status.ore().bit_is_set() {
+        crate::system::receive(usart.dr().read().bits() as u8);
+    }
+}

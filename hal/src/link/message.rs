@@ -1,0 +1,283 @@
+//! What the two ends say to each other. `docs/firmware.md` lists the bytes.
+
+use kinray_core::model::{ItemKind, SensorId};
+use kinray_core::{BufferError, Model};
+use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout, TryFromBytes};
+
+use super::frame::{Frame, encode, frame_bytes};
+
+/// Floats in a frame, where they have no alignment.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+pub struct Numbers<'a>(&'a [[u8; 4]]);
+
+impl<'a> Numbers<'a> {
+    /// The numbers in order.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = f32> + use<'a> {
+        self.0.iter().map(|&bytes| f32::from_le_bytes(bytes))
+    }
+
+    fn parse(bytes: &'a [u8]) -> Option<Self> {
+        let (numbers, rest) = bytes.as_chunks();
+        rest.is_empty().then_some(Self(numbers))
+    }
+
+    /// Copies them over `place`, if they are as many and all finite.
+    pub fn copy_to(&self, place: &mut [f32]) -> Result<(), Refusal> {
+        if self.0.len() != place.len() {
+            return Err(Refusal::Length);
+        }
+        if !self.iter().all(f32::is_finite) {
+            return Err(Refusal::NotFinite);
+        }
+        place.as_mut_bytes().copy_from_slice(self.0.as_flattened());
+        Ok(())
+    }
+}
+
+impl<'a> From<&'a [f32]> for Numbers<'a> {
+    fn from(numbers: &'a [f32]) -> Self {
+        Self(numbers.as_bytes().as_chunks().0)
+    }
+}
+
+/// What the desktop asks of a board. All but the first are answered with the state.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
+pub enum Request<'a> {
+    /// Give the [`Layout`]. It starts a conversation.
+    Describe,
+    /// Change nothing.
+    Look,
+    /// Clear a fault and stay stopped. A plant also goes back to its default state.
+    Reset,
+    /// Go to the safe state. A plant stops its clock.
+    Stop,
+    /// Run in real time with no controls: an arm bears its own weight, and can be led by hand.
+    Float,
+    /// Run in real time, with these controls until the next request.
+    Run(Numbers<'a>),
+    /// Take this many steps with these controls, then wait. Only a plant can.
+    Step(u16, Numbers<'a>),
+}
+
+impl<'a> Request<'a> {
+    /// Reads a frame.
+    pub fn parse(frame: &Frame<'a>) -> Result<Self, Refusal> {
+        let numbers = |bytes| Numbers::parse(bytes).ok_or(Refusal::Length);
+        match (frame.kind, frame.payload) {
+            (0, []) => Ok(Self::Describe),
+            (1, []) => Ok(Self::Look),
+            (2, []) => Ok(Self::Reset),
+            (3, []) => Ok(Self::Stop),
+            (4, []) => Ok(Self::Float),
+            (5, controls) => Ok(Self::Run(numbers(controls)?)),
+            (6, [low, high, controls @ ..]) => {
+                Ok(Self::Step(u16::from_le_bytes([*low, *high]), numbers(controls)?))
+            }
+            (..=6, _) => Err(Refusal::Length),
+            _ => Err(Refusal::Unsupported),
+        }
+    }
+
+    /// The most bytes that it takes as a frame.
+    pub fn frame_bytes(&self) -> usize {
+        match self {
+            Self::Run(controls) | Self::Step(_, controls) => frame_bytes(2 + size_of_val(controls.0)),
+            _ => frame_bytes(0),
+        }
+    }
+
+    /// Writes it as a frame, and gives the length.
+    pub fn encode(&self, sequence: u16, out: &mut [u8]) -> Result<usize, BufferError> {
+        let (kind, parts): (_, &[&[u8]]) = match self {
+            Self::Describe => (0, &[]),
+            Self::Look => (1, &[]),
+            Self::Reset => (2, &[]),
+            Self::Stop => (3, &[]),
+            Self::Float => (4, &[]),
+            Self::Run(controls) => (5, &[controls.0.as_flattened()]),
+            Self::Step(count, controls) => (6, &[count.as_bytes(), controls.0.as_flattened()]),
+        };
+        encode(kind, sequence, parts, out)
+    }
+}
+
+/// The lengths of a board's vectors, and its period.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[repr(C)]
+#[non_exhaustive]
+pub struct Layout {
+    /// The length of `qpos`.
+    pub positions: u32,
+    /// The length of `qvel`.
+    pub velocities: u32,
+    /// A plant's sensors' numbers, or an arm's torques.
+    pub readings: u32,
+    /// A plant's actuators, or an arm's goals.
+    pub controls: u32,
+    /// The length of a step, in microseconds.
+    pub period_micros: u32,
+    /// 0 for a plant, and 1 for an arm.
+    role: u32,
+}
+
+impl Layout {
+    /// From the lengths of `qpos`, `qvel`, the readings and the controls.
+    pub const fn new([nq, nv, readings, nu]: [usize; 4], period_micros: u32) -> Self {
+        let (positions, velocities) = (nq as u32, nv as u32);
+        Self { positions, velocities, readings: readings as u32, controls: nu as u32, period_micros, role: 0 }
+    }
+
+    /// That of a [`Plant`](crate::Plant) of this model.
+    pub fn of_plant<const F: u32>(model: &Model<'_, f32, F>) -> Self {
+        let last = model.count(ItemKind::Sensor).checked_sub(1);
+        let readings = last.map_or(0, |last| model.sensor(SensorId(last as u32)).readings.end);
+        let controls = if model.nu() > 0 { model.nu() } else { model.nv() };
+        Self::new([model.nq(), model.nv(), readings, controls], (model.options.timestep * 1e6 + 0.5) as u32)
+    }
+
+    /// That of an [`Arm`](crate::Arm), whose controls are its joints' goals and whose readings are their torques.
+    pub const fn of_arm(joints: usize, period_micros: u32) -> Self {
+        Self { role: 1, ..Self::new([joints; 4], period_micros) }
+    }
+
+    /// Whether it is an arm's.
+    pub const fn is_arm(&self) -> bool {
+        self.role == 1
+    }
+
+    /// The size of a buffer that holds any request or reply.
+    pub const fn frame_bytes(&self) -> usize {
+        let state = self.positions as usize + self.velocities as usize + self.readings as usize;
+        let numbers = if state > self.controls as usize { state } else { self.controls as usize };
+        frame_bytes(size_of::<Self>() + 4 * numbers)
+    }
+}
+
+/// Why a board has gone to its safe state. It stays there until it is reset.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error, TryFromBytes)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[repr(u8)]
+#[non_exhaustive]
+pub enum Fault {
+    /// No command came in time.
+    #[error("the link fell silent")]
+    Silent = 1,
+    /// The joint bus gave an error.
+    #[error("the joint bus failed")]
+    Bus,
+    /// A measurement, a goal or a result is not finite.
+    #[error("a number is not finite")]
+    NotFinite,
+    /// A joint is past its limit.
+    #[error("a joint is past its limit")]
+    Range,
+    /// A joint is too fast.
+    #[error("a joint is too fast")]
+    Speed,
+    /// A step of the simulation failed.
+    #[error("the simulation diverged")]
+    Diverged,
+}
+
+/// Why a board did not do as it was asked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error, TryFromBytes)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[repr(u8)]
+#[non_exhaustive]
+pub enum Refusal {
+    /// It does not know the request, or cannot do it.
+    #[error("the board cannot do that: only a plant runs in lockstep")]
+    Unsupported = 1,
+    /// There are too few or too many controls.
+    #[error("the board has another number of controls")]
+    Length,
+    /// A control is not finite.
+    #[error("a control is not finite")]
+    NotFinite,
+    /// Its reply does not fit its buffer.
+    #[error("the board's buffer is too small for its state")]
+    Buffer,
+}
+
+/// How a board is doing.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
+pub struct Status {
+    /// The steps since the last reset.
+    pub steps: u64,
+    /// The cycles that its loop has missed.
+    pub overruns: u32,
+    /// The damaged frames that it has dropped. It wraps.
+    pub damaged: u16,
+    /// Why it is in its safe state.
+    pub fault: Option<Fault>,
+}
+
+impl Status {
+    /// That of a [`Machine`](super::Machine), to which the server adds its own counts.
+    pub fn new(steps: u64, fault: Option<Fault>) -> Self {
+        Self { steps, fault, ..Self::default() }
+    }
+}
+
+/// Steps, overruns, damaged frames, the fault and a spare byte.
+#[derive(FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[repr(C)]
+struct WireStatus(u64, u32, u16, u8, u8);
+
+const LAYOUT: u8 = 64;
+const STATE: u8 = 65;
+const REFUSED: u8 = 66;
+
+/// What a board answers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
+pub enum Reply<'a> {
+    /// To [`Request::Describe`].
+    Layout(Layout),
+    /// With `qpos`, `qvel` and the readings, one after the other.
+    State(Status, Numbers<'a>),
+    /// It has changed nothing.
+    Refused(Refusal),
+}
+
+impl<'a> Reply<'a> {
+    /// Reads a frame, if it is a reply.
+    pub fn parse(frame: &Frame<'a>) -> Option<Self> {
+        match frame.kind {
+            LAYOUT => Some(Self::Layout(Layout::read_from_prefix(frame.payload).ok()?.0)),
+            STATE => {
+                let (WireStatus(steps, overruns, damaged, fault, _), rest) =
+                    WireStatus::read_from_prefix(frame.payload).ok()?;
+                let fault = if fault == 0 { None } else { Some(Fault::try_read_from_bytes(&[fault]).ok()?) };
+                Some(Self::State(Status { steps, overruns, damaged, fault }, Numbers::parse(rest)?))
+            }
+            REFUSED => Refusal::try_read_from_bytes(frame.payload).ok().map(Self::Refused),
+            _ => None,
+        }
+    }
+}
+
+pub(super) fn encode_layout(layout: &Layout, sequence: u16, out: &mut [u8]) -> Result<usize, BufferError> {
+    encode(LAYOUT, sequence, &[layout.as_bytes()], out)
+}
+
+pub(super) fn encode_state(
+    Status { steps, overruns, damaged, fault }: Status,
+    [qpos, qvel, readings]: [&[f32]; 3],
+    sequence: u16,
+    out: &mut [u8],
+) -> Result<usize, BufferError> {
+    let status = WireStatus(steps, overruns, damaged, fault.map_or(0, |fault| fault as u8), 0);
+    encode(STATE, sequence, &[status.as_bytes(), qpos.as_bytes(), qvel.as_bytes(), readings.as_bytes()], out)
+}
+
+pub(super) fn encode_refusal(refusal: Refusal, sequence: u16, out: &mut [u8]) -> Result<usize, BufferError> {
+    encode(REFUSED, sequence, &[&[refusal as u8]], out)
+}

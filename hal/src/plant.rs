@@ -1,0 +1,121 @@
+//! A simulated robot behind the serial link, for hardware-in-the-loop tests: controls in, readings out.
+
+use kinray_core::model::features;
+use kinray_core::{BufferError, Model, World};
+
+use crate::link::{Fault, Layout, Machine, Refusal, Request, Status};
+
+/// A world that is stepped on request (lockstep) or by [`tick`](Self::tick) (real time).
+///
+/// The controls are those of the model's actuators, or if it has none, a force on each degree of freedom. In
+/// lockstep the readings are those of the state that they come with. In real time they are a step older.
+pub struct Plant<'a, const F: u32 = { features::ALL }> {
+    model: Model<'a, f32, F>,
+    world: World<'a, f32>,
+    running: bool,
+    fault: Option<Fault>,
+    /// The steps in real time since the last command, and how many there may be.
+    silence: u32,
+    patience: u32,
+}
+
+impl<'a, const F: u32> Plant<'a, F> {
+    /// A plant in the model's default state, which waits for a request. Its patience is half a second.
+    ///
+    /// # Errors
+    /// If `buffer` does not suit a [`World`] of the model.
+    pub fn new(model: Model<'a, f32, F>, buffer: &'a mut [u8]) -> Result<Self, BufferError> {
+        let (world, patience) = (World::new(&model, buffer)?, (0.5 / model.options.timestep) as u32);
+        let mut plant = Self { model, world, running: false, fault: None, silence: 0, patience };
+        plant.reset();
+        Ok(plant)
+    }
+
+    /// Sets how many steps in real time may pass with no command, before the controls go to zero.
+    pub fn set_patience(&mut self, steps: u32) {
+        self.patience = steps;
+    }
+
+    /// The world, as to push the robot or to seed the sensors' noise.
+    pub fn world_mut(&mut self) -> &mut World<'a, f32> {
+        &mut self.world
+    }
+
+    /// Why the controls are held at zero.
+    pub fn fault(&self) -> Option<Fault> {
+        self.fault
+    }
+
+    /// Whether it runs in real time.
+    pub fn is_running(&self) -> bool {
+        self.running
+    }
+
+    /// Takes a step if the plant runs in real time. Call it once in each of the model's time steps.
+    pub fn tick(&mut self) {
+        if self.running {
+            self.silence = self.silence.saturating_add(1);
+            if self.silence > self.patience {
+                self.fault.get_or_insert(Fault::Silent);
+            }
+            self.step(1);
+        }
+    }
+
+    #[inline(never)]
+    fn step(&mut self, count: u16) {
+        if self.fault.is_some() {
+            self.controls().fill(0.0);
+        }
+        if (0..count).any(|_| self.world.step(&self.model).is_err()) {
+            (self.fault, self.running) = (Some(Fault::Diverged), false);
+        }
+    }
+
+    fn reset(&mut self) {
+        self.world.reset(&self.model);
+        (self.running, self.fault) = (false, None);
+        self.sense();
+    }
+
+    #[inline(never)]
+    fn sense(&mut self) {
+        if F & features::SENSORS != 0
+            && !self.world.readings().is_empty()
+            && self.world.forward(&self.model).is_err()
+        {
+            self.fault = Some(Fault::Diverged);
+        }
+    }
+
+    fn controls(&mut self) -> &mut [f32] {
+        if self.model.nu() > 0 { self.world.ctrl_mut() } else { self.world.applied_forces_mut() }
+    }
+}
+
+impl<const F: u32> Machine for Plant<'_, F> {
+    fn layout(&self) -> Layout {
+        Layout::of_plant(&self.model)
+    }
+
+    fn obey(&mut self, request: Request<'_>) -> Result<(), Refusal> {
+        match request {
+            Request::Describe | Request::Look => return Ok(()),
+            Request::Reset => self.reset(),
+            Request::Stop | Request::Float => self.controls().fill(0.0),
+            Request::Run(controls) => controls.copy_to(self.controls())?,
+            Request::Step(count, controls) => {
+                controls.copy_to(self.controls())?;
+                self.step(count);
+                self.sense();
+            }
+        }
+        (self.running, self.silence) = (matches!(request, Request::Float | Request::Run(_)), 0);
+        Ok(())
+    }
+
+    fn state(&self) -> (Status, [&[f32]; 3]) {
+        let world = &self.world;
+        (Status::new(world.steps(), self.fault), [world.qpos(), world.qvel(), world.readings()])
+    }
+}

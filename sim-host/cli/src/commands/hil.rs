@@ -1,0 +1,136 @@
+//! `kinray hil`: talks to a plant or an arm on a board.
+
+use std::io::{self, Write};
+use std::net::{SocketAddr, UdpSocket};
+use std::num::NonZero;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use kinray::hil::{Autopilot, Board, Request, Sample};
+use kinray::{Error, Memory, Output, Rollout, State};
+use kinray_core::Model;
+
+use super::emulate;
+use super::model::{ModelArgs, Precision, physics_sections, warn};
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "With no board, the plant runs here. With neither --steps nor --ardupilot, each line of \
+    {\"ctrl\": []}\non standard input is answered by a line with the state.\n\nExamples:\n  \
+    kinray hil cartpole --serial /dev/ttyUSB0 --steps 500 --ctrl push.csv\n  kinray hil drone.toml --ardupilot"
+)]
+pub(crate) struct Args {
+    /// The board's serial port
+    #[arg(long, value_name = "PORT", conflicts_with = "connect")]
+    serial: Option<PathBuf>,
+    /// Its speed
+    #[arg(long, default_value_t = 921_600, requires = "serial")]
+    baud: u32,
+    /// The board's TCP socket [default: that of `kinray emulate`]
+    #[arg(long, value_name = "ADDRESS", num_args = 0..=1, default_missing_value = emulate::ADDRESS)]
+    connect: Option<String>,
+    /// Let the board keep time, rather than wait for each request. An arm always does
+    #[arg(long)]
+    real_time: bool,
+    /// Take this many steps, and write the states as `run` does
+    #[arg(long, value_name = "N")]
+    steps: Option<u64>,
+    /// CSV with a time column and a column for each actuator, or for each joint of an arm
+    #[arg(long, value_name = "FILE", requires = "steps")]
+    ctrl: Option<PathBuf>,
+    /// The steps between rows, or for each line of input
+    #[arg(long, value_name = "K", default_value = "1")]
+    every: NonZero<u16>,
+    /// Add the sensors' readings, or an arm's torques, to each row
+    #[arg(long, requires = "steps")]
+    sensors: bool,
+    /// Write here, not to standard output
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+    /// Serve ArduPilot's JSON simulator protocol on this UDP address [default: 127.0.0.1:9002]
+    #[arg(long, value_name = "ADDRESS", num_args = 0..=1, default_missing_value = "127.0.0.1:9002")]
+    #[arg(conflicts_with_all = ["steps", "real_time", "every", "out"])]
+    ardupilot: Option<SocketAddr>,
+    /// The autopilot's output for each actuator, from 1 [default: in order]
+    #[arg(long, value_name = "LIST", value_delimiter = ',', requires = "ardupilot")]
+    channels: Vec<usize>,
+    #[command(flatten)]
+    model: ModelArgs,
+}
+
+pub(crate) fn run(args: &Args) -> Result<()> {
+    ensure!(args.model.scalar == Precision::F32, "the boards compute in f32: leave out --scalar f64");
+    let loaded = args.model.load::<f32>(&args.model.loader(physics_sections()))?;
+    let (model, mut memory) = (loaded.model()?, Memory::default());
+    let mut board = match (&args.serial, &args.connect) {
+        (Some(port), _) => Board::serial(port, args.baud).with_context(|| port.display().to_string())?,
+        (_, Some(address)) => Board::connect(address).with_context(|| address.clone())?,
+        _ => Board::simulated(model, &mut memory)?,
+    };
+    board.check(&model)?;
+    if let Some(address) = args.ardupilot {
+        let mut autopilot = Autopilot::new(board, model, &args.channels)?;
+        let socket = UdpSocket::bind(address).with_context(|| format!("cannot listen on {address}"))?;
+        writeln!(io::stderr(), "waiting for ArduPilot on {}", socket.local_addr()?)?;
+        match autopilot.serve(&socket)? {}
+    }
+
+    let mut out = Output::create(args.out.as_deref())?;
+    let before = board.ask(Request::Look)?.status;
+    let after = if let Some(steps) = args.steps {
+        let mut plan = Rollout::new(steps);
+        (plan.every, plan.sensors) = (args.every.into(), args.sensors);
+        if let Some(path) = &args.ctrl {
+            plan.controls = board.read_controls(path, &model)?;
+            plan.controls.warnings().iter().for_each(warn);
+        }
+        board.record(&model, &plan, args.real_time, &mut out)?
+    } else {
+        converse(args, &model, &mut board, &mut out)?;
+        board.ask(Request::Stop)?
+    };
+    if after.status.overruns > before.overruns {
+        warn(format!("the board missed {} cycles", after.status.overruns - before.overruns));
+    }
+    if after.status.damaged != before.damaged {
+        warn(format!(
+            "{} frames reached the board damaged",
+            after.status.damaged.wrapping_sub(before.damaged)
+        ));
+    }
+    Ok(out.finish()?)
+}
+
+#[derive(serde::Serialize)]
+struct Answer<'a> {
+    time: f64,
+    qpos: &'a [f32],
+    qvel: &'a [f32],
+    sensordata: &'a [f32],
+}
+
+/// Answers each line of standard input, as soon as it comes, so that any program can be the controller.
+fn converse(args: &Args, model: &Model<'_, f32>, board: &mut Board<'_>, out: &mut Output) -> Result<()> {
+    let (real_time, wanted) = (args.real_time || board.layout().is_arm(), board.layout().controls as usize);
+    board.ask(Request::Reset)?;
+    for (line, state) in State::stream(io::stdin().lock()) {
+        let controls = state.and_then(|State { qpos, qvel, act, ctrl, .. }| match ctrl {
+            _ if qpos.or(qvel).or(act).is_some() => Err(Error::new("a board takes only ctrl")),
+            Some(given) if given.len() != wanted => {
+                Err(Error::new(format!("ctrl has {} numbers, but the board takes {wanted}", given.len())))
+            }
+            _ => Ok(ctrl.map(|given| given.iter().map(|&control| control as f32).collect::<Vec<_>>())),
+        });
+        let sample = match controls.map_err(|error| error.in_file("standard input").at_line(line))? {
+            None => board.ask(Request::Look),
+            Some(controls) if real_time => board.run(&controls),
+            Some(controls) => board.step(args.every.get(), &controls),
+        };
+        let sample = sample?.healthy()?;
+        let Sample { qpos, qvel, readings: sensordata, .. } = &sample;
+        let answer = Answer { time: board.time(model, &sample), qpos, qvel, sensordata };
+        writeln!(out, "{}", serde_json::to_string(&answer)?)?;
+        out.flush()?;
+    }
+    Ok(())
+}

@@ -1,0 +1,114 @@
+//! `kinray new`: starts a firmware project.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use kinray::{EXAMPLES, Loader};
+use kinray_core::model::spec::Sections;
+use kinray_cross::{Board, Program, Project};
+use kinray_import::Hulls;
+
+use super::model::{ModelArgs, Precision};
+
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  kinray new my-arm robot.urdf --board pico2 --program arm")]
+pub(crate) struct Args {
+    /// The folder to make
+    folder: PathBuf,
+    /// Where the program runs
+    #[arg(long, default_value = "stm32f405")]
+    board: BoardName,
+    /// What it does
+    #[arg(long, default_value = "plant")]
+    program: ProgramName,
+    #[command(flatten)]
+    model: ModelArgs,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum BoardName {
+    /// Any board with this chip, and QEMU
+    Stm32f405,
+    /// Raspberry Pi Pico 2
+    Pico2,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum ProgramName {
+    /// Simulates the robot for `kinray hil`
+    Plant,
+    /// Controls a real arm
+    Arm,
+    /// The plant, as Embassy tasks
+    Embassy,
+}
+
+pub(crate) fn run(args: &Args) -> Result<()> {
+    ensure!(args.model.scalar == Precision::F32, "the boards compute in f32: leave out --scalar f64");
+    let board = [Board::Stm32f405, Board::Pico2][args.board as usize];
+    let program = [Program::Plant, Program::Arm, Program::Embassy][args.program as usize];
+    let mut sections = Sections::NONE;
+    sections.collision = program != Program::Arm && !args.model.loader(sections).no_contacts;
+    let loaded = super::chip::load(&args.model, sections)?;
+    let (model, path) = (loaded.model()?, &args.model.model);
+    ensure!(
+        program != Program::Arm || (model.nq() == model.nv() && model.nv() > 0),
+        "{}: an arm needs a fixed base, and only hinges and slides",
+        path.display()
+    );
+
+    let example = EXAMPLES.iter().find(|(name, _)| path == Path::new(name) && !path.is_file());
+    let model_file = match example {
+        Some((name, text)) => {
+            format!("{name}.{}", if text.trim_start().starts_with('<') { "xml" } else { "toml" })
+        }
+        None => seen_from(&args.folder, path)?.to_str().context("the model's path is not Unicode")?.into(),
+    };
+    let (model_text, settings) = (example.map(|(_, text)| *text), &settings(&args.model.loader(sections)));
+    Project { board, program, model_file: &model_file, model_text, settings }.write(&args.folder)?;
+
+    let (folder, image) = (args.folder.display(), loaded.bytes().len());
+    let buffer = if program == Program::Arm { model.dynamics_bytes() } else { model.world_bytes() };
+    let emulate = if board == Board::Stm32f405 { ", and `cargo qemu` emulates it" } else { "" };
+    Ok(writeln!(
+        io::stderr(),
+        "{folder}: the model takes {image} bytes of flash and {buffer} of RAM\n\
+         There, after `rustup target add {}`, `cargo run` flashes the board through probe-rs{emulate}.",
+        board.target()
+    )?)
+}
+
+/// The path to `file` from `folder`, which need not exist yet. It is relative if the two are likely to move
+/// together, as in one repository.
+fn seen_from(folder: &Path, file: &Path) -> io::Result<PathBuf> {
+    let (folder, file) = (std::path::absolute(folder)?, std::path::absolute(file)?);
+    // The file's own name is kept: its meshes lie beside a link to it, not beside the link's target.
+    let file = file.parent().unwrap_or(&file).canonicalize()?.join(file.file_name().unwrap_or_default());
+    let parent =
+        folder.parent().filter(|_| !folder.is_symlink()).and_then(|parent| parent.canonicalize().ok());
+    let below = parent.and_then(|parent| file.strip_prefix(parent).ok());
+    Ok(below.map_or(file.clone(), |below| Path::new("..").join(below)))
+}
+
+/// The calls on `Embed` that load a model as `loader` does.
+fn settings(loader: &Loader) -> Vec<String> {
+    let (read, hulls) = (loader.read, loader.compile.hulls);
+    let flags = [
+        (read.floating, "floating()".into()),
+        (read.concave, "concave()".into()),
+        (read.rotors, "rotors()".into()),
+        (hulls != Hulls::Full, format!("hulls(kinray_import::Hulls::{hulls:?})")),
+        (!loader.compile.sections.collision, "sections(kinray_core::model::spec::Sections::NONE)".into()),
+    ];
+    let values = [
+        loader.max_contacts.map(|count| format!("max_contacts({count})")),
+        loader.iterations.map(|count| format!("iterations({count})")),
+        loader.tolerance.map(|tolerance| format!("tolerance({tolerance:?})")),
+    ];
+    flags
+        .into_iter()
+        .filter_map(|(set, call)| set.then_some(call))
+        .chain(values.into_iter().flatten())
+        .collect()
+}

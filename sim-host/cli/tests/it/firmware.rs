@@ -1,0 +1,254 @@
+//! Projects from `kinray new`, built outside the checkout and run in QEMU, and the C example.
+
+use std::io::{self, Read, Write};
+use std::net::TcpStream;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+use std::time::Duration;
+use std::{fs, thread};
+
+use kinray::hil::{Board, Fault, Request};
+use kinray::{Loader, Memory};
+use kinray_core::model::SiteId;
+use kinray_cross::Emulator;
+use tempfile::TempDir;
+
+const KINRAY: &str = env!("CARGO_BIN_EXE_kinray");
+
+/// Has a build of firmware pass clippy too, which costs less than a run of clippy with its own dependencies.
+pub(crate) const LINTED: [(&str, &str); 2] =
+    [("RUSTC_WORKSPACE_WRAPPER", "clippy-driver"), ("CLIPPY_ARGS", "-Dwarnings")];
+
+#[track_caller]
+fn succeeds(output: Output) -> String {
+    let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    assert!(output.status.success(), "{text}");
+    text
+}
+
+/// Projects take turns in one folder, so that kinray's crates are compiled once for all of them.
+struct Workshop(TempDir);
+
+impl Workshop {
+    fn start(&self, line: &str) {
+        let (project, last) = (self.0.path().join("robot"), TempDir::new_in(&self.0).unwrap());
+        let had_one = fs::rename(&project, &last).is_ok();
+        succeeds(
+            Command::new(KINRAY)
+                .args(["new", "robot"])
+                .args(line.split(' '))
+                .current_dir(&self.0)
+                .output()
+                .unwrap(),
+        );
+        if had_one {
+            fs::remove_dir_all(project.join("kinray")).unwrap();
+            fs::rename(last.path().join("kinray"), project.join("kinray")).unwrap();
+        }
+    }
+
+    fn cargo(&self, line: &str) -> Output {
+        let mut cargo = Command::new("cargo");
+        cargo.args(line.split(' ')).current_dir(self.0.path().join("robot")).envs(LINTED);
+        cargo.env("CARGO_TARGET_DIR", target()).env_remove("RUSTFLAGS").output().unwrap()
+    }
+
+    /// Builds the project for QEMU, starts it, and connects to its serial port.
+    fn emulate(&self) -> (Emulator, TcpStream) {
+        succeeds(self.cargo("build --features qemu"));
+        let elf = target().join("thumbv7em-none-eabihf/debug/robot");
+        let (emulator, address) = Emulator::stm32f405(&elf, "127.0.0.1:0".parse().unwrap()).unwrap();
+        let attempt =
+            |_| TcpStream::connect(address).inspect_err(|_| thread::sleep(Duration::from_millis(50))).ok();
+        let socket = (0..1200).find_map(attempt).unwrap();
+        socket.set_nodelay(true).unwrap();
+        socket.set_read_timeout(Some(Duration::from_millis(10))).unwrap();
+        (emulator, socket)
+    }
+}
+
+fn target() -> PathBuf {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).join("firmware")
+}
+
+/// A line that flips or drops about one byte in 500, both ways.
+struct Noisy(TcpStream, fastrand::Rng);
+
+impl Noisy {
+    fn spoil(&mut self, bytes: &[u8]) -> Vec<u8> {
+        let spoil = |&byte: &u8| match self.1.u32(..1000) {
+            0 => None,
+            1 => Some(byte ^ 1 << self.1.u8(..8)),
+            _ => Some(byte),
+        };
+        bytes.iter().filter_map(spoil).collect()
+    }
+}
+
+impl Read for Noisy {
+    fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
+        let count = self.0.read(bytes)?;
+        let spoilt = self.spoil(&bytes[..count]);
+        if spoilt.is_empty() && count > 0 {
+            Err(io::ErrorKind::Interrupted.into())
+        } else {
+            (&spoilt[..]).read(bytes)
+        }
+    }
+}
+
+impl Write for Noisy {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let spoilt = self.spoil(bytes);
+        self.0.write_all(&spoilt).map(|()| bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
+}
+
+/// Knocks the pole over a little, balances it, and gives every state on the way.
+fn balance(board: &mut Board<'_>) -> Vec<Vec<f32>> {
+    board.set_patience(Duration::from_secs(60));
+    let mut sample = board.ask(Request::Reset).unwrap();
+    let mut control = |cycle| {
+        let ([x, angle], [speed, spin]) =
+            ([sample.qpos[0], sample.qpos[1]], [sample.qvel[0], sample.qvel[1]]);
+        let push = if cycle < 8 { 8.0 } else { 8.0 * x + 10.0 * speed + 70.0 * angle + 14.0 * spin };
+        sample = board.step(4, &[push]).unwrap().healthy().unwrap();
+        [&sample.qpos[..], &sample.qvel, &sample.readings].concat()
+    };
+    (0..300).map(&mut control).collect()
+}
+
+fn a_controller_balances_the_plant_over_a_noisy_line(workshop: &Workshop) {
+    workshop.start("cartpole");
+    let (_emulator, socket) = workshop.emulate();
+    let mut board = Board::over(Noisy(socket, fastrand::Rng::with_seed(1))).unwrap();
+    let states = balance(&mut board);
+    let (leans, last): (Vec<_>, _) =
+        (states.iter().map(|state| state[1].abs()).collect(), states.last().unwrap());
+    assert!(leans.iter().any(|&lean| lean > 0.1) && last[..4].iter().all(|x| x.abs() < 0.02), "{last:?}");
+    assert!(board.ask(Request::Look).unwrap().status.damaged > 3 && board.repeats() > 20);
+
+    let (loaded, mut memory) = (Loader::default().load::<f32>("cartpole").unwrap(), Memory::default());
+    assert_eq!(states, balance(&mut Board::simulated(loaded.model().unwrap(), &mut memory).unwrap()));
+}
+
+/// Starts a board in real time, then only watches until it has given up on us.
+fn falls_silent(board: &mut Board<'_>, controls: &[f32]) {
+    board.set_patience(Duration::from_secs(60));
+    board.ask(Request::Reset).unwrap();
+    board.run(controls).unwrap();
+    let look = |_| {
+        thread::sleep(Duration::from_millis(20));
+        Some(board.ask(Request::Look).unwrap().status).filter(|status| status.fault.is_some())
+    };
+    let status = (0..3000).find_map(look).unwrap();
+    assert!(status.fault == Some(Fault::Silent) && status.steps >= 50, "{status:?}");
+}
+
+#[test]
+fn new_projects_build_for_both_boards_and_run_in_qemu() {
+    let workshop = Workshop(TempDir::new().unwrap());
+    a_controller_balances_the_plant_over_a_noisy_line(&workshop);
+
+    workshop.start("cartpole --program embassy");
+    let (emulator, socket) = workshop.emulate();
+    falls_silent(&mut Board::over(socket).unwrap(), &[1.0]);
+    drop(emulator);
+
+    workshop.start("arm --program arm");
+    let (emulator, socket) = workshop.emulate();
+    let mut board = Board::over(socket).unwrap();
+    falls_silent(&mut board, &[0.1; 6]);
+    assert!(board.step(1, &[0.0; 6]).unwrap_err().to_string().contains("only a plant"));
+    drop(emulator);
+    succeeds(workshop.cargo("build"));
+    let sizes =
+        Command::new("arm-none-eabi-size").arg(target().join("thumbv7em-none-eabihf/debug/robot")).output();
+    let sizes = succeeds(sizes.unwrap());
+    let flash: u32 = sizes.split_whitespace().filter_map(|word| word.parse::<u32>().ok()).take(2).sum();
+    assert!(flash <= 32 << 10, "{sizes}");
+
+    workshop.start("quadruped --max-contacts 400");
+    let refusal = String::from_utf8(workshop.cargo("build").stderr).unwrap();
+    assert!(
+        refusal.contains("the model does not fit") && refusal.contains("of the 114688 bytes of RAM"),
+        "{refusal}"
+    );
+
+    workshop.start("arm --program arm --board pico2");
+    succeeds(workshop.cargo("build"));
+}
+
+#[test]
+fn new_leaves_a_folder_that_is_in_use_alone_and_names_a_model_that_is_no_arm() {
+    let folder = TempDir::new().unwrap();
+    fs::write(folder.path().join("notes"), "mine").unwrap();
+    for (line, cause) in
+        [(". cartpole", "not an empty folder"), ("dog quadruped --program arm", "a fixed base")]
+    {
+        let output =
+            Command::new(KINRAY).arg("new").args(line.split(' ')).current_dir(&folder).output().unwrap();
+        assert!(output.status.code() == Some(1) && String::from_utf8_lossy(&output.stderr).contains(cause));
+    }
+    assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
+}
+
+#[test]
+fn a_missing_tool_is_named_with_how_to_get_it() {
+    let folder = TempDir::new().unwrap();
+    for (line, advice) in [("chip cartpole", "apt install qemu-system-arm"), ("library --out .", "rustup")] {
+        let mut command = Command::new(KINRAY);
+        command
+            .args(line.split(' '))
+            .current_dir(&folder)
+            .env("PATH", folder.path())
+            .env("KINRAY_CACHE", folder.path());
+        assert!(String::from_utf8_lossy(&command.output().unwrap().stderr).contains(advice), "{line}");
+    }
+}
+
+#[test]
+fn the_c_example_has_the_desktops_numbers() {
+    let folder = TempDir::new().unwrap();
+    for entry in
+        fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../hal/c/example")).unwrap().flatten()
+    {
+        fs::copy(entry.path(), folder.path().join(entry.file_name())).unwrap();
+    }
+    let printed = succeeds(
+        Command::new("make")
+            .arg("run")
+            .env("KINRAY", KINRAY)
+            .envs(LINTED)
+            .current_dir(&folder)
+            .output()
+            .unwrap(),
+    );
+    let number = |name| {
+        printed.lines().find_map(|line| line.strip_prefix(name)?.trim().parse::<f32>().ok()).expect(&printed)
+    };
+
+    let (loaded, mut memories) = (Loader::default().load::<f32>("arm").unwrap(), <[Memory; 2]>::default());
+    let (model, [first, second]) = (loaded.model().unwrap(), &mut memories);
+    let (mut world, mut dynamics) = (first.world(&model).unwrap(), second.dynamics(&model).unwrap());
+    world.ctrl_mut()[1..3].copy_from_slice(&[0.4, -0.4]);
+    (0..500).for_each(|_| drop(world.step(&model).unwrap()));
+    let mut torque = [0.0; 6];
+    dynamics.set_pose(&model, world.qpos());
+    dynamics.gravity_torque(&model, &mut torque);
+    let height = dynamics.pose(&model, SiteId(0)).position.z;
+    let expected = [
+        ("shoulder", world.qpos()[1]),
+        ("gravity torque", torque[1]),
+        ("tool height", height),
+        ("range to the table", height - 0.01),
+    ];
+    for (name, value) in expected {
+        assert!((number(name) - value).abs() < 3e-6 && value.abs() > 0.1, "{name} is {value}: {printed}");
+    }
+    assert!(printed.contains("an array has the wrong length"));
+}

@@ -1,0 +1,168 @@
+//! The firmware projects that `kinray new` writes.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+
+use crate::sources::{self, firmware, update};
+
+/// A board that a project can be for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Board {
+    /// Any board with this chip, or QEMU's `netduinoplus2`.
+    Stm32f405,
+    /// A Raspberry Pi Pico 2.
+    Pico2,
+}
+
+/// What a project's program is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Program {
+    /// A plant for hardware-in-the-loop tests.
+    Plant,
+    /// An arm controller.
+    Arm,
+    /// The plant, under Embassy.
+    Embassy,
+}
+
+const EMBASSY: &str = r#"embassy-executor = { version = "0.10", features = ["executor-thread", "platform-cortex-m"] }
+embassy-futures = "0.1"
+embassy-time = "0.5"
+embassy-time-driver = "0.2"
+embassy-time-queue-utils = "0.3"
+static_cell = "2"
+"#;
+
+/// Where a project keeps its copy of our crates.
+const CRATES: &str = "kinray";
+
+impl Board {
+    /// The Rust target.
+    pub fn target(self) -> &'static str {
+        ["thumbv7em-none-eabihf", "thumbv8m.main-none-eabihf"][self as usize]
+    }
+
+    /// Its folder of sources, its name in `probe-rs`, its core, its KiB of flash and of RAM, and its HAL.
+    fn facts(self) -> [&'static str; 6] {
+        match self {
+            Self::Stm32f405 => {
+                let hal = "stm32f4xx-hal = { version = \"0.23\", features = [\"stm32f405\"] }\n";
+                ["stm32f405", "STM32F405RG", "cortex-m4", "1024", "128", hal]
+            }
+            Self::Pico2 => {
+                let hal = "rp235x-hal = { version = \"0.4\", features = [\"rt\"] }\n";
+                ["pico2", "RP235x", "cortex-m33", "4096", "512", hal]
+            }
+        }
+    }
+}
+
+/// A project to be written.
+#[derive(Clone, Copy, Debug)]
+pub struct Project<'a> {
+    /// Where it runs.
+    pub board: Board,
+    /// What it does.
+    pub program: Program,
+    /// The model's file, as seen from the project.
+    pub model_file: &'a str,
+    /// What to write to that file, for a model that has none.
+    pub model_text: Option<&'a str>,
+    /// The calls on `Embed` that `build.rs` makes, such as `floating()`.
+    pub settings: &'a [String],
+}
+
+impl Project<'_> {
+    /// Writes it as the folder `path`, which appears whole or not at all, and must not hold anything yet.
+    pub fn write(&self, path: &Path) -> Result<()> {
+        let is_free = !path.exists() || fs::read_dir(path).is_ok_and(|mut entries| entries.next().is_none());
+        ensure!(is_free, "{} exists and is not an empty folder", path.display());
+        let path = std::path::absolute(path)?;
+        let (parent, name) = path.parent().zip(path.file_name()).context("give the new folder's name")?;
+        let draft = fs::create_dir_all(parent)
+            .and_then(|()| tempfile::Builder::new().prefix(".kinray-").tempdir_in(parent));
+        let draft = draft.with_context(|| format!("cannot write in {}", parent.display()))?;
+        // A temporary folder is private, so the project is made inside it.
+        let root = draft.path().join("project");
+        for (file, text) in self.files(&package_name(&name.to_string_lossy()))? {
+            update(&root.join(file), text)?;
+        }
+        sources::unpack(&root.join(CRATES))?;
+        let moved = if path.exists() {
+            // It may be a shell's working folder, so it is filled and not replaced.
+            fs::read_dir(&root)?
+                .try_for_each(|entry| entry.and_then(|it| fs::rename(it.path(), path.join(it.file_name()))))
+        } else {
+            fs::rename(&root, &path)
+        };
+        moved.with_context(|| format!("cannot write {}", path.display()))
+    }
+
+    fn files(&self, name: &str) -> Result<Vec<(&str, String)>> {
+        let [board, chip, cpu, flash, ram, hal] = self.board.facts();
+        let (is_arm, has_qemu) = (self.program == Program::Arm, self.board == Board::Stm32f405);
+        let embassy = if self.program == Program::Embassy { EMBASSY } else { "" };
+        let calls: String = self.settings.iter().map(|call| format!("\n        .{call}")).collect();
+        let values = [
+            ("TITLE", name),
+            ("NAME", &format!("{name:?}")),
+            ("DEPENDENCIES", &format!("{hal}{embassy}")),
+            ("OPT_LEVEL", if is_arm { "\"s\"" } else { "3" }),
+            ("TARGET", self.board.target()),
+            ("CHIP", chip),
+            ("CPU", cpu),
+            ("FLASH", flash),
+            ("RAM", ram),
+            ("BUFFER", if is_arm { "dynamics_bytes" } else { "world_bytes" }),
+            (
+                "QEMU",
+                if has_qemu { "cargo qemu     # runs it in QEMU, for `kinray hil --connect`\n" } else { "" },
+            ),
+            // Users' text goes in last, so that nothing in it is taken for a mark.
+            ("MODEL", &format!("Embed::new({:?}){calls}\n        ", self.model_file)),
+        ];
+        let fill = |text: String| {
+            values.iter().fold(text, |text, (mark, value)| text.replace(&format!("@{mark}@"), value))
+        };
+        let shared = |file: &str| firmware(&format!("project/{file}"));
+        let own = |file: &str| firmware(&format!("{board}/{file}"));
+
+        let alias = if has_qemu { own("config.toml")? } else { String::new() };
+        let mut files = vec![
+            ("Cargo.toml", fill(sources::manifest("project/manifest.toml", CRATES)?)),
+            (".cargo/config.toml", fill(shared("config.toml")?) + &alias),
+            (".gitignore", "/target\n".into()),
+            ("README.md", fill(shared("README.md")?)),
+            ("build.rs", fill(shared("build.rs.in")?)),
+            ("memory.x", own("memory.x")? + STACK_CHECK),
+            ("src/board.rs", own("board.rs")?),
+            ("src/system.rs", shared("system.rs")?),
+            ("src/main.rs", shared(["plant.rs", "arm.rs", "embassy.rs"][self.program as usize])?),
+        ];
+        match self.program {
+            Program::Plant => {}
+            Program::Arm => files.push(("src/motors.rs", own("motors.rs")?)),
+            Program::Embassy => files.push(("src/clock.rs", shared("clock.rs")?)),
+        }
+        files.extend(self.model_text.map(|text| (self.model_file, text.into())));
+        Ok(files)
+    }
+}
+
+const STACK_CHECK: &str =
+    "\nASSERT(_stack_start - __sheap >= 16K, \"less than 16 KiB of RAM is left for the stack\");\n";
+
+/// A name that cargo takes, which is none of a dependency's.
+fn package_name(folder: &str) -> String {
+    let words = folder.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    let name = words.collect::<Vec<_>>().join("-").to_ascii_lowercase();
+    let reserved =
+        ["build", "deps", "examples", "incremental"].contains(&name.as_str()) || name.starts_with("kinray-");
+    if name.starts_with(|letter: char| letter.is_ascii_alphabetic()) && !reserved {
+        name
+    } else {
+        format!("robot-{name}").trim_end_matches('-').into()
+    }
+}
