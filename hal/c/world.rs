@@ -92,7 +92,10 @@ pub extern "C" fn kinray_world_reset(handle: &mut KinrayWorld) {
 
 /// Takes one step. `report` may be null.
 #[unsafe(no_mangle)]
-pub extern "C" fn kinray_world_step(handle: &mut KinrayWorld, report: Option<&mut KinrayReport>) -> KinrayStatus {
+pub extern "C" fn kinray_world_step(
+    handle: &mut KinrayWorld,
+    report: Option<&mut KinrayReport>,
+) -> KinrayStatus {
     status(|| {
         let kinray_core::Report { contacts, dropped_contacts, iterations, unfinished, .. } =
             handle.world.step(&handle.model)?;
@@ -153,13 +156,21 @@ pub extern "C" fn kinray_world_snapshot_size(handle: &KinrayWorld) -> usize {
 
 /// Saves the whole state.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn kinray_world_save(handle: &KinrayWorld, bytes: *mut u8, size: usize) -> KinrayStatus {
+pub unsafe extern "C" fn kinray_world_save(
+    handle: &KinrayWorld,
+    bytes: *mut u8,
+    size: usize,
+) -> KinrayStatus {
     status(|| Ok(handle.world.save(unsafe { output(bytes, size, size) }?).map(drop)?))
 }
 
 /// Restores a saved state, from which the run goes on bit for bit.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn kinray_world_restore(handle: &mut KinrayWorld, bytes: *const u8, size: usize) -> KinrayStatus {
+pub unsafe extern "C" fn kinray_world_restore(
+    handle: &mut KinrayWorld,
+    bytes: *const u8,
+    size: usize,
+) -> KinrayStatus {
     status(|| Ok(handle.world.restore(&handle.model, unsafe { input(bytes, size, size) }?)?))
 }
 
@@ -185,7 +196,9 @@ impl KinrayRays {
     fn update(&mut self, KinrayWorld { model, world }: &mut KinrayWorld) -> Result<(), Failure> {
         require(self.model == model.default_qpos().as_ptr())?;
         world.update_poses(model);
-        self.scene.place(|geom| world.dynamics().geom_pose(model, geom)).map_err(|_| Failure(KINRAY_NOT_FINITE))
+        self.scene
+            .place(|geom| world.dynamics().geom_pose(model, geom))
+            .map_err(|_| Failure(KINRAY_NOT_FINITE))
     }
 }
 
@@ -204,9 +217,11 @@ pub unsafe extern "C" fn kinray_rays_cast(
     hit: &mut KinrayHit,
 ) -> KinrayStatus {
     status(|| {
-        let (origin, direction) = unsafe { (Vec3::read(input(origin, 3, 3)?), Vec3::read(input(direction, 3, 3)?)) };
+        let (origin, direction) =
+            unsafe { (Vec3::read(input(origin, 3, 3)?), Vec3::read(input(direction, 3, 3)?)) };
         let ray = Ray::new(origin.into(), direction.into()).map_err(|_| Failure(KINRAY_BAD_ARGUMENT))?;
-        let (distance, geom) = handle.scene.closest(&ray).map_or((f32::INFINITY, -1), |it| (it.distance, it.id as i32));
+        let (distance, geom) =
+            handle.scene.closest(&ray).map_or((f32::INFINITY, -1), |it| (it.distance, it.id as i32));
         *hit = KinrayHit { distance, geom };
         Ok(())
     })

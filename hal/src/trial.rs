@@ -4,6 +4,7 @@
 
 use core::hint::black_box;
 
+use kinray_core::math::Scalar;
 use kinray_core::ray::{Hit, Ray};
 use kinray_core::raycast::RayScene;
 use kinray_core::{ALIGNMENT, BufferError, Dynamics, Model, Part, SnapshotError, StepError, World};
@@ -45,14 +46,14 @@ fn digest(state: u32, bytes: &[u8]) -> u32 {
 const FRESH: u32 = 0x811c_9dc5;
 
 /// The size of the buffer that [`dynamics`] needs.
-pub fn dynamics_bytes<const F: u32>(model: &Model<'_, f32, F>) -> usize {
-    model.dynamics_bytes().next_multiple_of(ALIGNMENT) + size_of::<f32>() * (model.nq() + 3 * model.nv())
+pub fn dynamics_bytes<S: Scalar, const F: u32>(model: &Model<'_, S, F>) -> usize {
+    model.dynamics_bytes().next_multiple_of(ALIGNMENT) + size_of::<S>() * (model.nq() + 3 * model.nv())
 }
 
-/// Inverse dynamics and the mass matrix, each from `qpos`, in a state in which every joint is bent and moves.
+/// Inverse dynamics, gravity torque and the mass matrix, each from `qpos`, in a state in which every joint is bent and moves.
 #[inline(never)]
-pub fn dynamics<const F: u32>(
-    model: &Model<'_, f32, F>,
+pub fn dynamics<S: Scalar, const F: u32>(
+    model: &Model<'_, S, F>,
     buffer: &mut [u8],
     meter: &mut impl Meter,
 ) -> Result<(), Error> {
@@ -60,21 +61,27 @@ pub fn dynamics<const F: u32>(
     let buffer = buffer.get_mut(..dynamics_bytes(model)).ok_or(short)?;
     let (buffer, numbers) = buffer.split_at_mut(model.dynamics_bytes().next_multiple_of(ALIGNMENT));
     let mut dynamics = Dynamics::new(model, buffer)?;
-    let numbers = <[f32]>::mut_from_bytes(numbers).map_err(|_| BufferError::Misaligned)?;
+    let numbers = <[S]>::mut_from_bytes(numbers).map_err(|_| BufferError::Misaligned)?;
     let (qpos, numbers) = numbers.split_at_mut(model.nq());
     let (rates, torque) = numbers.split_at_mut(2 * model.nv());
-    for (rate, &value) in rates.iter_mut().zip([0.3, -0.5, 0.4, -0.7, 0.6].iter().cycle()) {
+    for (rate, &value) in rates.iter_mut().zip([0.3, -0.5, 0.4, -0.7, 0.6].map(S::of).iter().cycle()) {
         *rate = value;
     }
     let (qvel, qacc) = rates.split_at(model.nv());
     qpos.copy_from_slice(model.default_qpos());
-    model.integrate(qpos, qvel, 1.0);
+    model.integrate(qpos, qvel, S::ONE);
 
     let ((), instructions) = meter.count(|| {
         dynamics.set_state(model, qpos, qvel);
         dynamics.inverse_dynamics(model, qacc, torque);
     });
     meter.record("inverse_dynamics", digest(FRESH, torque.as_bytes()), instructions);
+
+    let ((), instructions) = meter.count(|| {
+        dynamics.set_pose(model, qpos);
+        dynamics.gravity_torque(model, torque);
+    });
+    meter.record("gravity_torque", digest(FRESH, torque.as_bytes()), instructions);
 
     let ((), instructions) = meter.count(|| {
         dynamics.set_pose(model, qpos);

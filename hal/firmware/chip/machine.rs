@@ -140,7 +140,8 @@ fn count_start() -> u32 {
 #[unsafe(no_mangle)]
 fn count_stop(start: u32) -> u32 {
     let ticks = timer::ticks().wrapping_sub(start);
-    ((u64::from(ticks) * timer::TICK_PICOSECONDS + INSTRUCTION_PICOSECONDS / 2) / INSTRUCTION_PICOSECONDS) as u32
+    ((u64::from(ticks) * timer::TICK_PICOSECONDS + INSTRUCTION_PICOSECONDS / 2) / INSTRUCTION_PICOSECONDS)
+        as u32
 }
 
 #[defmt::panic_handler]

@@ -58,7 +58,13 @@ macro_rules! buffer {
     }};
 }
 
-#[cfg(feature = "model")]
+#[cfg(feature = "fixed")]
+#[inline(never)]
+fn run(_steps: u32, _job: &mut Job, log: &mut Log) -> Result<(), trial::Error> {
+    trial::dynamics(&unwrap!(subject::open()), buffer!(subject::TRIAL_BYTES), log)
+}
+
+#[cfg(all(feature = "model", not(feature = "fixed")))]
 #[inline(never)]
 fn run(steps: u32, _job: &mut Job, log: &mut Log) -> Result<(), trial::Error> {
     let model = unwrap!(subject::open());

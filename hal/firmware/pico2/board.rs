@@ -32,13 +32,21 @@ pub struct Spare {
 pub fn start() -> (Transmitter, Spare) {
     let mut chip = unwrap!(pac::Peripherals::take());
     let (resets, mut watchdog) = (&mut chip.RESETS, Watchdog::new(chip.WATCHDOG));
-    let clocks =
-        init_clocks_and_plls(CRYSTAL_HERTZ, chip.XOSC, chip.CLOCKS, chip.PLL_SYS, chip.PLL_USB, resets, &mut watchdog);
+    let clocks = init_clocks_and_plls(
+        CRYSTAL_HERTZ,
+        chip.XOSC,
+        chip.CLOCKS,
+        chip.PLL_SYS,
+        chip.PLL_USB,
+        resets,
+        &mut watchdog,
+    );
     let clocks = unwrap!(clocks.ok());
     Timer::new_timer0(chip.TIMER0, resets, &clocks);
 
     let pins = Pins::new(chip.IO_BANK0, chip.PADS_BANK0, Sio::new(chip.SIO).gpio_bank0, resets);
-    let uart = UartPeripheral::new(chip.UART0, (pins.gpio16.reconfigure(), pins.gpio17.reconfigure()), resets);
+    let uart =
+        UartPeripheral::new(chip.UART0, (pins.gpio16.reconfigure(), pins.gpio17.reconfigure()), resets);
     let format = UartConfig::new(BAUD.Hz(), DataBits::Eight, None, StopBits::One);
     let mut uart = unwrap!(uart.enable(format, clocks.peripheral_clock.freq()).ok());
     uart.enable_rx_interrupt();

@@ -62,7 +62,9 @@ impl SetDutyCycle for Pulse {
         // SAFETY: `start` has taken the PWM block, only the main loop writes it, and any duty fits its field.
         unsafe {
             let pwm = pac::PWM::steal();
-            pwm.ch(self.0 / 2).cc().modify(|_, w| if self.0.is_multiple_of(2) { w.a().bits(duty) } else { w.b().bits(duty) });
+            pwm.ch(self.0 / 2)
+                .cc()
+                .modify(|_, w| if self.0.is_multiple_of(2) { w.a().bits(duty) } else { w.b().bits(duty) });
         }
         Ok(())
     }

@@ -3,11 +3,11 @@
 
 use cortex_m::peripheral::NVIC;
 use defmt::unwrap;
+use stm32f4xx_hal::gpio::{ErasedPin, Output, PA6, PA7};
 use stm32f4xx_hal::pac::{self, interrupt};
 use stm32f4xx_hal::prelude::*;
 use stm32f4xx_hal::rcc::{Config, Enable, Rcc};
 use stm32f4xx_hal::serial::{RxListen, Tx};
-use stm32f4xx_hal::gpio::{ErasedPin, Output, PA6, PA7};
 
 pub const MEGAHERTZ: u32 = 168;
 const BAUD: u32 = 921_600;
@@ -54,7 +54,10 @@ pub fn start() -> (Transmitter, Spare) {
         a.pa5.into_push_pull_output().erase(),
     ];
     let (gpiob, gpioc, tim3, tim4, watchdog) = (chip.GPIOB, chip.GPIOC, chip.TIM3, chip.TIM4, chip.IWDG);
-    (Transmitter(transmitter), Spare { rcc, outputs, pa6: a.pa6, pa7: a.pa7, gpiob, gpioc, tim3, tim4, watchdog })
+    (
+        Transmitter(transmitter),
+        Spare { rcc, outputs, pa6: a.pa6, pa7: a.pa7, gpiob, gpioc, tim3, tim4, watchdog },
+    )
 }
 
 /// The time since the start. It wraps.

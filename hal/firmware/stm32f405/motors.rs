@@ -87,7 +87,13 @@ pub fn start(spare: Spare) -> impl JointBus<NV, Error = DeviceError> {
     watchdog.rlr().write(|w| w.rl().set(400));
 
     core::array::from_fn::<_, NV, _>(|device| {
-        PwmMotor::new(Duty(device), unwrap!(directions.next()), &ENCODERS[device], MOTORS[device], crate::PERIOD)
+        PwmMotor::new(
+            Duty(device),
+            unwrap!(directions.next()),
+            &ENCODERS[device],
+            MOTORS[device],
+            crate::PERIOD,
+        )
     })
 }
 

@@ -41,18 +41,17 @@ impl Cache {
         self.root.join(name)
     }
 
-    /// Builds a project with a profile, and gives the folder of what it made.
+    /// Builds a project for release, and gives the folder of what it made.
     pub(crate) fn build(
         &self,
         project: &Path,
         target: &str,
-        profile: &str,
         features: &str,
         flags: &[&str],
     ) -> Result<PathBuf> {
         check_target(project, target)?;
         let mut cargo = Command::new("cargo");
-        cargo.current_dir(project).args(["build", "--profile", profile, "--target", target]);
+        cargo.current_dir(project).args(["build", "--release", "--target", target]);
         cargo.args(["--features", features]);
         cargo.arg("--target-dir").arg(self.root.join("target"));
         cargo.env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f")).env("DEFMT_LOG", "info");
@@ -70,7 +69,7 @@ impl Cache {
             "cargo failed\n{}",
             String::from_utf8_lossy(&output.stderr).trim_end()
         );
-        Ok(self.root.join("target").join(target).join(profile))
+        Ok(self.root.join("target").join(target).join("release"))
     }
 }
 

@@ -32,6 +32,13 @@ pub enum Subject<'a> {
         /// Whether the rays are cast in fixed point.
         fixed: bool,
     },
+    /// A model in fixed point, for the toolbox alone.
+    Fixed {
+        /// Its image and sizes.
+        model: &'a Embedded,
+        /// The buffer of its dynamics.
+        buffer_bytes: usize,
+    },
     /// A model, to step.
     Model {
         /// Its image and sizes.
@@ -77,8 +84,8 @@ pub struct Firmware {
 }
 
 impl Firmware {
-    /// Builds the firmware, in the user's cache folder. A [`profile`](Self::profile) needs it `traced`.
-    pub fn build(cpu: Cpu, subject: &Subject<'_>, traced: bool) -> Result<Self> {
+    /// Builds the firmware, in the user's cache folder.
+    pub fn build(cpu: Cpu, subject: &Subject<'_>) -> Result<Self> {
         let (program, machine) = cpu.machine();
         emulator::qemu(program, &machine)?;
         let (image, source, features) = subject.generate()?;
@@ -101,9 +108,8 @@ impl Firmware {
         if let Subject::Model { snapshot: Some(snapshot), .. } = subject {
             update(&project.join("src/snapshot.bin"), snapshot)?;
         }
-        let (profile, flags) =
-            (if traced { "traced" } else { "release" }, [cpu.code_flags(), cpu.link_flags()]);
-        let built = cache.build(&project, cpu.target(), profile, &features, &flags.concat())?;
+        let flags = [cpu.code_flags(), cpu.link_flags()];
+        let built = cache.build(&project, cpu.target(), &features, &flags.concat())?;
 
         let bytes = fs::read(built.join("kinray-chip"))?;
         let [flash_bytes, static_bytes] = sizes(&bytes)?;
@@ -162,13 +168,18 @@ impl Firmware {
     }
 }
 
-impl Subject<'_> {
+impl<'a> Subject<'a> {
     /// The image, the module that holds it, and the firmware's cargo features.
-    fn generate(&self) -> Result<(&[u8], String, String)> {
+    fn generate(&self) -> Result<(&'a [u8], String, String)> {
         match *self {
             Self::Mesh { image, fixed } => {
                 let source = "pub static IMAGE: &[u8] = kinray_core::include_image!(\"subject.kin\");\n";
                 Ok((image, format!("{source}pub const FIXED: bool = {fixed};\n"), "rays".into()))
+            }
+            Self::Fixed { model, buffer_bytes } => {
+                let (image, source, features) =
+                    Self::Model { model, buffer_bytes, rays: false, snapshot: None }.generate()?;
+                Ok((image, source, features + ",fixed"))
             }
             Self::Model { model, buffer_bytes, rays, snapshot } => {
                 let needed = buffer_bytes + model.ray_scene_bytes() + snapshot.map_or(0, <[u8]>::len);

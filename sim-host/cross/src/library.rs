@@ -18,7 +18,6 @@ pub fn c_library(cpu: Cpu, features: u32) -> Result<(Vec<u8>, String)> {
     }
     update(&project.join("src/linked.rs"), format!("pub(crate) const FEATURES: u32 = {features:#x};\n"))?;
     // With the flags of `kinray chip`, the two share their compiled dependencies.
-    let built =
-        cache.build(&project, cpu.target(), "release", "", &[cpu.code_flags(), cpu.link_flags()].concat())?;
+    let built = cache.build(&project, cpu.target(), "", &[cpu.code_flags(), cpu.link_flags()].concat())?;
     Ok((fs::read(built.join("libkinray.a"))?, firmware("../c/kinray.h")?))
 }

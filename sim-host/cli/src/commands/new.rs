@@ -102,6 +102,7 @@ fn settings(loader: &Loader) -> Vec<String> {
         (!loader.compile.sections.collision, "sections(kinray_core::model::spec::Sections::NONE)".into()),
     ];
     let values = [
+        loader.compile.tessellate.map(|segments| format!("tessellate({segments})")),
         loader.max_contacts.map(|count| format!("max_contacts({count})")),
         loader.iterations.map(|count| format!("iterations({count})")),
         loader.tolerance.map(|tolerance| format!("tolerance({tolerance:?})")),

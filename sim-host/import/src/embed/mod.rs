@@ -97,6 +97,12 @@ impl Embed {
         self
     }
 
+    /// Has rays hit primitives as triangles, with this many segments to a circle, as an RTU wants them.
+    pub fn tessellate(mut self, segments: usize) -> Self {
+        self.compile.tessellate = Some(segments);
+        self
+    }
+
     /// Sets the most contacts of one step. Without it, and without a cap in the file, that is `max(16, nv)`.
     pub fn max_contacts(mut self, count: u32) -> Self {
         self.max_contacts = Some(count);

@@ -1,5 +1,7 @@
 //! The importer through its public interface.
 
+#[cfg(feature = "fixed")]
+mod fixed;
 mod meshes;
 mod mjcf;
 mod mutations;

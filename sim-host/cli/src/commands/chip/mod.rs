@@ -1,5 +1,7 @@
 //! `kinray chip`: runs a model on an emulated microcontroller, and compares it with the desktop.
 
+mod report;
+
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -8,15 +10,17 @@ use anyhow::{Context, Result, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use kinray::rays::{MeshImage, read_rays};
 use kinray::{Loaded, Memory, Output};
-use kinray_core::ALIGNMENT;
+use kinray_core::math::{self, Scalar};
 use kinray_core::model::spec::Sections;
 use kinray_core::ray::{Fixed, FixedScene, GRID_BITS, NoShapes, Ray};
-use kinray_cross::{Cpu, Firmware, Grain, Outcome, Record, Rows, Subject};
+use kinray_core::{ALIGNMENT, Model};
+use kinray_cross::{Cpu, Firmware, Grain, Outcome, Record, Subject};
 use kinray_hal::trial::{self, Meter};
-use kinray_import::embed::{Embedded, cap_contacts};
+use kinray_import::embed::{Embedded, Limits, cap_contacts};
 use kinray_import::file;
 use kinray_import::mesh::Mesh;
 
+use self::report::{Figures, first_difference, instructions, print};
 use super::model::{ModelArgs, Precision, warn};
 
 #[derive(clap::Args)]
@@ -31,9 +35,15 @@ pub(crate) struct Args {
     /// Rays to cast after the steps, as `cast` takes them. MODEL may then be a mesh
     #[arg(long, value_name = "FILE")]
     rays: Option<PathBuf>,
-    /// The arithmetic of rays at a mesh
+    /// The arithmetic. Fixed point casts rays at a mesh, or runs a model's toolbox and takes no step
     #[arg(long, default_value = "f32")]
     number: Number,
+    /// For fixed point, the most speed of any joint
+    #[arg(long, value_name = "X", default_value_t = 3.0)]
+    max_speed: f64,
+    /// For fixed point, the most acceleration of any joint
+    #[arg(long, value_name = "X", default_value_t = 20.0)]
+    max_acceleration: f64,
     /// Start from a snapshot that the desktop takes after N steps, and compare snapshots at the end
     #[arg(long, value_name = "N", value_parser = steps())]
     resume: Option<u32>,
@@ -72,26 +82,13 @@ fn steps() -> impl TypedValueParser<Value = u32> {
     clap::value_parser!(u32).range(..=1_000_000)
 }
 
-#[derive(serde::Serialize)]
-struct Figures {
-    cpu: &'static str,
-    flash_bytes: u64,
-    image_bytes: usize,
-    ram_bytes: u64,
-    stack_bytes: u64,
-    matches_host: bool,
-    most_contacts: u32,
-    instructions: BTreeMap<String, u64>,
-    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    profile: BTreeMap<String, Rows>,
-}
-
 /// What the desktop's run leaves.
 #[derive(Default)]
 struct Desktop {
     records: Vec<Record>,
     most_contacts: u32,
     image_bytes: usize,
+    fixed_point: BTreeMap<&'static str, f64>,
 }
 
 impl Meter for Desktop {
@@ -108,7 +105,11 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     ensure!(args.model.scalar == Precision::F32, "the chips compute in f32: leave out --scalar f64");
     let rays = args.rays.as_deref().map(read_rays).transpose()?.unwrap_or_default();
     let mut desktop = Desktop::default();
-    let prepare = if Mesh::is_mesh_file(&args.model.model) { try_mesh } else { try_model };
+    let prepare = match args.number {
+        _ if Mesh::is_mesh_file(&args.model.model) => try_mesh,
+        Number::Fixed => try_fixed,
+        Number::F32 => try_model,
+    };
     let firmware = prepare(args, &rays, &mut desktop)?;
     if let Some(path) = &args.elf {
         Output::write_whole(Some(path), &std::fs::read(firmware.path())?)?;
@@ -128,6 +129,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
         matches_host: difference.is_none(),
         most_contacts: desktop.most_contacts,
         instructions: instructions(&records),
+        fixed_point: desktop.fixed_point,
         profile,
     };
     if args.json {
@@ -156,7 +158,7 @@ fn try_mesh(args: &Args, rays: &[Ray], desktop: &mut Desktop) -> Result<Firmware
         trial::rays(rays.iter().copied(), |ray| tree.closest(ray), desktop);
     }
     desktop.image_bytes = image.as_bytes().len();
-    Firmware::build(args.cpu, &Subject::Mesh { image: image.as_bytes(), fixed }, args.profile.is_some())
+    Firmware::build(args.cpu, &Subject::Mesh { image: image.as_bytes(), fixed })
 }
 
 /// Loads a model as a chip wants it: with few sections, and few contacts.
@@ -173,15 +175,40 @@ pub(super) fn load(args: &ModelArgs, mut sections: Sections) -> kinray::Result<L
     Ok(loaded)
 }
 
+fn try_toolbox<S: Scalar>(model: &Model<'_, S>, desktop: &mut Desktop) -> Result<()> {
+    let mut buffer = vec![0; trial::dynamics_bytes(model) + ALIGNMENT];
+    let start = buffer.as_ptr().addr().wrapping_neg() % ALIGNMENT;
+    Ok(trial::dynamics(model, &mut buffer[start..], desktop)?)
+}
+
+fn try_fixed(args: &Args, _: &[Ray], desktop: &mut Desktop) -> Result<Firmware> {
+    ensure!(
+        args.rays.is_none() && args.resume.is_none(),
+        "a model in fixed point takes no steps and no rays"
+    );
+    let exact = Embedded::of::<f64>(args.model.load::<f64>(&args.model.loader(Sections::NONE))?.bytes())?;
+    let converted = exact.into_fixed(Limits { speed: args.max_speed, acceleration: args.max_acceleration });
+    let (embedded, accuracy) = converted.map_err(|error| error.in_file(&args.model.model))?;
+    let model = Model::<math::Fixed>::open(embedded.image())?;
+    try_toolbox(&model, desktop)?;
+    desktop.image_bytes = embedded.image().len();
+    desktop.fixed_point = BTreeMap::from([
+        ("unit", accuracy.unit),
+        ("position_error", accuracy.position_error),
+        ("jacobian_error", accuracy.jacobian_error),
+        ("gravity_error", accuracy.gravity_error),
+        ("torque_error", accuracy.torque_error),
+    ]);
+    let subject = Subject::Fixed { model: &embedded, buffer_bytes: trial::dynamics_bytes(&model) };
+    Firmware::build(args.cpu, &subject)
+}
+
 fn try_model(args: &Args, rays: &[Ray], desktop: &mut Desktop) -> Result<Firmware> {
-    ensure!(args.number == Number::F32, "--number fixed casts rays at a mesh, and this is a model");
     let mut sections = Sections::NONE;
     (sections.collision, sections.ray) = (true, args.rays.is_some());
     let loaded = load(&args.model, sections)?;
     let (model, embedded) = (loaded.model()?, Embedded::of::<f32>(loaded.bytes())?);
-    let mut buffer = vec![0; trial::dynamics_bytes(&model) + ALIGNMENT];
-    let start = buffer.as_ptr().addr().wrapping_neg() % ALIGNMENT;
-    trial::dynamics(&model, &mut buffer[start..], desktop)?;
+    try_toolbox(&model, desktop)?;
 
     let mut memory = Memory::default();
     let mut world = memory.world(&model)?;
@@ -206,78 +233,5 @@ fn try_model(args: &Args, rays: &[Ray], desktop: &mut Desktop) -> Result<Firmwar
 
     let buffer_bytes = model.world_bytes().max(trial::dynamics_bytes(&model));
     let (rays, snapshot) = (args.rays.is_some(), args.resume.map(|_| &snapshot[..]));
-    Firmware::build(
-        args.cpu,
-        &Subject::Model { model: &embedded, buffer_bytes, rays, snapshot },
-        args.profile.is_some(),
-    )
-}
-
-/// The first piece of work whose result differs, or that only one side did.
-fn first_difference(desktop: &[Record], chip: &[Record]) -> Option<String> {
-    let same = desktop.iter().zip(chip).take_while(|(a, b)| a.work == b.work && a.digest == b.digest).count();
-    let work = &desktop.get(same).or(chip.get(same))?.work;
-    Some(format!("{work} {}", 1 + desktop[..same].iter().filter(|record| record.work == *work).count()))
-}
-
-/// The mean and the most of work that repeats, and the count of the rest.
-fn instructions(records: &[Record]) -> BTreeMap<String, u64> {
-    let mut counts = BTreeMap::<&str, Vec<u64>>::new();
-    records
-        .iter()
-        .for_each(|record| counts.entry(&record.work).or_default().push(record.instructions.into()));
-    let mut figures = BTreeMap::new();
-    for (work, counts) in counts {
-        let (total, most) = (counts.iter().sum::<u64>(), counts.iter().copied().max().unwrap_or(0));
-        if matches!(work, "step" | "ray") {
-            figures.insert(format!("{work}_mean"), total.div_ceil(counts.len() as u64));
-            figures.insert(format!("{work}_max"), most);
-        } else {
-            figures.insert(work.into(), total);
-        }
-    }
-    figures
-}
-
-fn print(figures: &Figures, out: &mut impl Write) -> io::Result<()> {
-    let Figures { cpu, flash_bytes, image_bytes, ram_bytes, stack_bytes, most_contacts, .. } = figures;
-    let verdict = if figures.matches_host { "the desktop's bits" } else { "NOT the desktop's bits" };
-    writeln!(out, "{cpu}, in QEMU: {verdict}")?;
-    writeln!(out, "  {:<24}{flash_bytes:>10} bytes, {image_bytes} of them the image", "flash")?;
-    writeln!(out, "  {:<24}{ram_bytes:>10} bytes, {stack_bytes} of them stack", "RAM")?;
-    if figures.instructions.contains_key("step_mean") {
-        writeln!(out, "  {:<24}{most_contacts:>10}", "most contacts")?;
-    }
-    let mut counts = figures.instructions.iter().rev();
-    counts.try_for_each(|(work, count)| {
-        writeln!(out, "  {:<24}{count:>10} instructions", work.replace('_', " "))
-    })?;
-    for (work, rows) in &figures.profile {
-        let total: f64 = rows.iter().map(|(_, count)| count).sum();
-        writeln!(out, "\n{}: {total:.0} instructions", work.replace('_', " "))?;
-        for (place, count) in rows {
-            writeln!(out, "{count:>10.1} {:>5.1}%  {place}", 100.0 * count / total)?;
-        }
-    }
-    Ok(())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_changed_missing_or_extra_result_is_a_difference() {
-        let steps = |digests: &[u32]| -> Vec<_> {
-            digests
-                .iter()
-                .map(|&digest| Record { work: "step".into(), digest, instructions: digest })
-                .collect()
-        };
-        let compare = |chip: &[u32]| first_difference(&steps(&[7, 8]), &steps(chip));
-        assert_eq!(compare(&[7, 8]), None);
-        assert_eq!(compare(&[7, 9]).as_deref(), Some("step 2"));
-        assert_eq!(compare(&[7]).as_deref(), Some("step 2"));
-        assert_eq!(compare(&[7, 8, 9]).as_deref(), Some("step 3"));
-    }
+    Firmware::build(args.cpu, &Subject::Model { model: &embedded, buffer_bytes, rays, snapshot })
 }
