@@ -156,6 +156,10 @@ impl<'a, const N: usize, const F: u32> Arm<'a, N, F> {
     /// Goes smoothly to these positions, or as near as the joints' limits allow.
     pub fn go_to(&mut self, goal: &[f32; N]) {
         self.goal = *goal;
+        self.head_for_goal();
+    }
+
+    fn head_for_goal(&mut self) {
         self.command(Task::Going {
             under_way: matches!(self.task, Task::Tracking | Task::Going { under_way: true }),
         });
@@ -258,8 +262,7 @@ impl<'a, const N: usize, const F: u32> Arm<'a, N, F> {
             }
             [qpos, qvel] = self.measured;
         }
-        self.dynamics.set_state(&self.model, &qpos, &qvel);
-        self.dynamics.inverse_dynamics(&self.model, &qacc, &mut self.torque);
+        self.dynamics.inverse_dynamics_at(&self.model, &qpos, &qvel, &qacc, &mut self.torque);
 
         let mut commands = [Drive::force(0.0); N];
         for (joint, (command, dof)) in commands.iter_mut().zip(self.model.dofs()).enumerate() {
@@ -299,9 +302,8 @@ impl<const N: usize, const F: u32> Machine for Arm<'_, N, F> {
             Request::Stop => self.stop(),
             Request::Float => self.float(),
             Request::Run(controls) => {
-                let mut goal = [0.0; N];
-                controls.copy_to(&mut goal)?;
-                self.go_to(&goal);
+                controls.copy_to(&mut self.goal)?;
+                self.head_for_goal();
             }
             Request::Step(..) => return Err(Refusal::Unsupported),
         }

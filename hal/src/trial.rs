@@ -71,10 +71,7 @@ pub fn dynamics<S: Scalar, const F: u32>(
     qpos.copy_from_slice(model.default_qpos());
     model.integrate(qpos, qvel, S::ONE);
 
-    let ((), instructions) = meter.count(|| {
-        dynamics.set_state(model, qpos, qvel);
-        dynamics.inverse_dynamics(model, qacc, torque);
-    });
+    let ((), instructions) = meter.count(|| dynamics.inverse_dynamics_at(model, qpos, qvel, qacc, torque));
     meter.record("inverse_dynamics", digest(FRESH, torque.as_bytes()), instructions);
 
     let ((), instructions) = meter.count(|| {

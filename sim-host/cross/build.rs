@@ -59,7 +59,8 @@ fn standalone(root: &Path) -> Result<Table> {
     for section in ["package", "dependencies"] {
         let entries =
             manifest.get_mut(section).and_then(Value::as_table_mut).ok_or("a section is missing")?;
-        entries.retain(|key, _| !matches!(key, "links" | "build" | "readme"));
+        let is_needed = |key: &str| ["name", "version", "edition", "rust-version", "license"].contains(&key);
+        entries.retain(|key, _| section != "package" || is_needed(key));
         for (key, value) in entries {
             if value.as_table_mut().and_then(|own| own.remove("workspace")).is_some() {
                 let shared = workspace.as_ref().and_then(|workspace| workspace.get(section)?.get(key));

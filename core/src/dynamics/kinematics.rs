@@ -98,7 +98,7 @@ impl<S: Real> Dynamics<'_, S> {
 
 /// Moves `pose` by one joint, and writes the joint's axes about `origin`.
 #[inline(always)]
-fn move_joint<S: Real, const F: u32>(
+pub(crate) fn move_joint<S: Real, const F: u32>(
     model: &Model<'_, S, F>,
     joint: &Joint,
     frame: &JointFrame<S>,

@@ -15,6 +15,7 @@ mod tendon;
 pub(crate) use actuation::{Actuation, transmit};
 pub use drive::Drive;
 pub(crate) use drive::drive_tree;
+pub(crate) use kinematics::move_joint;
 pub use momentum::Centroid;
 pub(crate) use passive::{add_gravity_compensation, passive_tree};
 pub(crate) use tendon::Tendons;
@@ -22,6 +23,7 @@ pub(crate) use tendon::Tendons;
 use crate::math::{Force, Frame, Inertia, Motion, Pose, Quat, Real, Vec3};
 use crate::memory::Arena;
 use crate::model::{BodyId, GeomId, Model, SiteId};
+use crate::toolbox::Link;
 
 /// The sizes that [`Dynamics`] depends on.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -61,6 +63,9 @@ pub struct Dynamics<'a, S> {
     pub(crate) forces: &'a mut [Force<S>],
     pub(crate) mass: &'a mut [S],
     pub(crate) factor: &'a mut [S],
+    /// For inverse dynamics in the links' own frames. A world has neither.
+    pub(crate) links: &'a mut [Link<S>],
+    pub(crate) link_axes: &'a mut [Motion<S>],
 }
 
 impl<'a, S: Real> Dynamics<'a, S> {
@@ -76,6 +81,8 @@ impl<'a, S: Real> Dynamics<'a, S> {
             forces: arena.take(shape.bodies),
             mass: arena.zeroed(shape.entries),
             factor: arena.take(shape.entries),
+            links: &mut [],
+            link_axes: &mut [],
         }
     }
 

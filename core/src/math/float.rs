@@ -44,10 +44,8 @@ const DOUBLE: Trigonometry = Trigonometry {
 pub(super) fn sin_cos<S: Real>(angle: S) -> (S, S) {
     let format = if size_of::<S::Lane>() == 4 { &SINGLE } else { &DOUBLE };
     let turns = (angle * S::of(core::f64::consts::FRAC_1_PI)).rounded();
-    let mut x = angle;
-    for part in format.pi {
-        x -= turns * S::of(part);
-    }
+    let [high, middle, low] = format.pi;
+    let x = angle - turns * S::of(high) - turns * S::of(middle) - turns * S::of(low);
     let square = x * x;
     let sine = x + x * series(format.sine, square);
     let cosine = S::ONE + series(format.cosine, square);
@@ -59,9 +57,15 @@ pub(super) fn sin_cos<S: Real>(angle: S) -> (S, S) {
 #[inline(always)]
 fn series<S: Real>(coefficients: &[f64], square: S) -> S {
     let mut sum = S::of(coefficients[0]) * square;
-    for &coefficient in &coefficients[1..] {
-        sum = (sum + S::of(coefficient)) * square;
+    // A build for size would keep a loop, and convert each coefficient from f64 as it runs.
+    macro_rules! unrolled {
+        ($($index:literal)*) => {$(
+            if let Some(&coefficient) = coefficients.get($index) {
+                sum = (sum + S::of(coefficient)) * square;
+            }
+        )*};
     }
+    unrolled!(1 2 3 4 5 6 7 8 9);
     sum
 }
 

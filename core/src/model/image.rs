@@ -17,9 +17,11 @@ const VERSION: u16 = 1;
 /// The settings and the options come before the other tables.
 const TABLES: usize = Counts::TABLES + 2;
 
-/// The CRC-32 of zip and Ethernet, which every stored format of ours uses.
+/// The CRC-32 of zip and Ethernet, which every format of ours uses. The serial link shares its table.
+#[doc(hidden)]
+pub static CRC: crc::Crc<u32> = crc::Crc::<u32>::new(&crc::CRC_32_ISO_HDLC);
+
 pub(crate) fn checksum(bytes: &[u8]) -> u32 {
-    static CRC: crc::Crc<u32> = crc::Crc::<u32>::new(&crc::CRC_32_ISO_HDLC);
     CRC.checksum(bytes)
 }
 
@@ -110,6 +112,8 @@ pub(super) struct Reader<'a> {
     image: &'a [u8],
     /// The offset and the length in bytes of each table that is left.
     directory: &'a [[u32; 2]],
+    /// Whether every table so far was where the directory says, and held valid records.
+    sound: bool,
 }
 
 impl<'a> Reader<'a> {
@@ -133,23 +137,28 @@ impl<'a> Reader<'a> {
         let (directory, _) =
             FromBytes::ref_from_prefix_with_elems(&image[size_of::<Header>()..], header.tables.into())
                 .map_err(|_| ImageError::Inconsistent("tables"))?;
-        Ok((Self { image, directory }, header))
+        Ok((Self { image, directory, sound: true }, header))
     }
 
     #[inline(never)]
-    fn bytes(&mut self) -> Option<&'a [u8]> {
+    fn bytes(&mut self) -> &'a [u8] {
         let &[offset, length] = self.directory.split_off_first().unwrap_or(&[0, 0]);
-        self.image.get(offset as usize..)?.get(..length as usize)
+        let bytes = self.image.get(offset as usize..).and_then(|rest| rest.get(..length as usize));
+        self.sound &= bytes.is_some();
+        bytes.unwrap_or(&self.image[..0])
     }
 
+    /// The next table. One that is unsound is empty, which spares firmware an error path for each.
     #[inline(never)]
-    pub(super) fn table<T: Record>(&mut self) -> Result<&'a [T], ImageError> {
-        let table = self.bytes().and_then(|bytes| zerocopy::TryFromBytes::try_ref_from_bytes(bytes).ok());
-        table.ok_or(ImageError::Inconsistent("tables"))
+    pub(super) fn table<T: Record>(&mut self) -> &'a [T] {
+        zerocopy::TryFromBytes::try_ref_from_bytes(self.bytes()).unwrap_or_else(|_| {
+            self.sound = false;
+            &[][..]
+        })
     }
 
     fn single<T: Record + 'a>(&mut self) -> Result<T, ImageError> {
-        self.table()?.first().copied().ok_or(ImageError::Inconsistent("tables"))
+        self.table().first().copied().ok_or(ImageError::Inconsistent("tables"))
     }
 }
 
@@ -205,6 +214,28 @@ impl<'a, S: Scalar, const F: u32> Model<'a, S, F> {
     /// # Errors
     /// If the image is damaged or misaligned, or needs another number type or more features.
     pub fn open(image: &'a [u8]) -> Result<Self, ImageError> {
+        let model = Self::view(image)?;
+        model.validate().map_err(ImageError::Inconsistent)?;
+        Ok(model)
+    }
+
+    /// Opens an image that [`open`](Self::open) has accepted before, as in a build script, and that had this
+    /// [`checksum`](Self::checksum) then. The code that checks indices is not linked.
+    ///
+    /// # Errors
+    /// As for `open`, and if the image has another checksum.
+    pub fn reopen(image: &'a [u8], checksum: u32) -> Result<Self, ImageError> {
+        Self::view(image)
+            .and_then(|model| if model.checksum == checksum { Ok(model) } else { Err(ImageError::Checksum) })
+    }
+
+    /// The CRC-32 of the image that this model was opened from.
+    pub fn checksum(&self) -> u32 {
+        self.checksum
+    }
+
+    #[inline(always)]
+    fn view(image: &'a [u8]) -> Result<Self, ImageError> {
         let (mut reader, header) = Reader::new(image)?;
         if header.scalar != scalar_tag(S::NAME) {
             return Err(ImageError::Scalar);
@@ -214,9 +245,8 @@ impl<'a, S: Scalar, const F: u32> Model<'a, S, F> {
         if missing != 0 {
             return Err(ImageError::Features(missing));
         }
-        let model = Self::read(reader.single()?, settings, header.checksum, &mut reader)?;
-        model.validate().map_err(ImageError::Inconsistent)?;
-        Ok(model)
+        let model = Self::read(reader.single()?, settings, header.checksum, &mut reader);
+        if reader.sound { Ok(model) } else { Err(ImageError::Inconsistent("tables")) }
     }
 
     /// Writes this model, as it is now, as an image of `T`, and gives its length.

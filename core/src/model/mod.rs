@@ -16,7 +16,7 @@ mod validate;
 
 pub use build::{BuildError, Sizes};
 pub use ids::*;
-pub use image::{ImageError, Section, image_holds};
+pub use image::{CRC, ImageError, Section, image_holds};
 pub(crate) use image::{checksum, scalar_tag};
 pub use kinds::*;
 pub use numbers::{Actuator, Dof, Inertial, Options, Surface};

@@ -2,7 +2,7 @@
 
 use zerocopy::IntoBytes;
 
-use super::image::{ImageError, Reader, Section, Writer};
+use super::image::{Reader, Section, Writer};
 use super::links::*;
 use super::numbers::*;
 use super::{Span, features};
@@ -65,8 +65,8 @@ macro_rules! tables {
                 settings: Settings,
                 checksum: u32,
                 reader: &mut Reader<'a>,
-            ) -> Result<Self, ImageError> {
-                Ok(Self { options, settings, checksum, $($name: reader.table()?,)* })
+            ) -> Self {
+                Self { options, settings, checksum, $($name: reader.table(),)* }
             }
 
             pub(super) fn write_tables<T: Scalar>(&self, writer: &mut Writer<'_>) {

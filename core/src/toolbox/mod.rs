@@ -5,12 +5,14 @@
 
 mod frame;
 mod ik;
+mod inverse;
 mod manifold;
 mod ranges;
 
 pub(crate) use frame::Attached;
 pub use frame::{Axes, FrameId};
 pub use ik::{Reach, Reached};
+pub(crate) use inverse::Link;
 pub use ranges::RangeError;
 
 use crate::dynamics::{Centroid, Dynamics, Shape};
@@ -22,7 +24,7 @@ impl<S: Real, const F: u32> Model<'_, S, F> {
     /// The exact size of the buffer that a [`Dynamics`] of this model needs. It is the same on every CPU.
     pub fn dynamics_bytes(&self) -> usize {
         let mut arena = Arena::new::<S>(&mut []);
-        Dynamics::<S>::carve(Shape::of(self), &mut arena);
+        Dynamics::<S>::carve_alone(Shape::of(self), &mut arena);
         arena.used()
     }
 }
@@ -34,11 +36,19 @@ impl<'a, S: Real> Dynamics<'a, S> {
     /// If `buffer` is smaller than [`Model::dynamics_bytes`], or not [`Aligned`](crate::Aligned).
     pub fn new<const F: u32>(model: &Model<'_, S, F>, buffer: &'a mut [u8]) -> Result<Self, BufferError> {
         let mut arena = Arena::new::<S>(buffer);
-        let mut dynamics = Self::carve(Shape::of(model), &mut arena);
+        let mut dynamics = Self::carve_alone(Shape::of(model), &mut arena);
         arena.check()?;
         dynamics.place_static(model);
         dynamics.set_pose(model, model.default_qpos);
         Ok(dynamics)
+    }
+
+    fn carve_alone(shape: Shape, arena: &mut Arena<'a>) -> Self {
+        Self {
+            links: arena.take(shape.bodies),
+            link_axes: arena.take(shape.dofs),
+            ..Self::carve(shape, arena)
+        }
     }
 
     /// Forward kinematics, at rest. Mocap bodies are where the model has them.

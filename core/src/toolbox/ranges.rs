@@ -58,7 +58,8 @@ impl<const F: u32> Model<'_, f64, F> {
             let mut body = self.bounds(index, speed.abs(), acceleration.abs())?;
             body.reach(length(&inertial.centre));
             let Bounds { distance, lever, spin, spin_rate, acceleration, flow, flow_rate } = body;
-            let motion = [spin, spin_rate, flow, flow_rate].into_iter().fold(distance, Real::larger);
+            let motion =
+                [spin, spin_rate, flow, flow_rate, acceleration].into_iter().fold(distance, Real::larger);
             if motion >= RANGE || spin_rate.is_nan() {
                 return Err(RangeError::Motion(BodyId(index), motion));
             }

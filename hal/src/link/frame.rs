@@ -1,14 +1,12 @@
 //! Frames on a stream of bytes: a kind, a sequence number, a payload and a CRC-32, stuffed by COBS so that a zero
 //! byte marks both ends. Whatever is lost or damaged, the next whole frame is received.
 
-use crc::{CRC_32_ISO_HDLC, Crc};
 use kinray_core::BufferError;
+use kinray_core::model::CRC;
 
 const VERSION: u8 = 1;
 /// The version, the kind and the sequence number before the payload, and the checksum after it.
 const OVERHEAD: usize = 8;
-
-static CRC: Crc<u32> = Crc::<u32>::new(&CRC_32_ISO_HDLC);
 
 /// The most bytes that a frame with a payload of this size takes on the wire, or in a buffer.
 pub const fn frame_bytes(payload: usize) -> usize {

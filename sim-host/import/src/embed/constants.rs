@@ -17,6 +17,7 @@ pub(super) const KINDS: [ItemKind; 9] = {
 pub(super) struct Constants {
     pub(super) scalar: &'static str,
     pub(super) features: u32,
+    pub(super) checksum: u32,
     pub(super) timestep: f64,
     pub(super) world_bytes: usize,
     pub(super) dynamics_bytes: usize,
@@ -81,6 +82,7 @@ impl Constants {
         Self {
             scalar,
             features,
+            checksum: model.checksum(),
             timestep,
             world_bytes,
             dynamics_bytes,

@@ -120,9 +120,10 @@ fn evaluate<S: Scalar>(model: &Model<'_, S>, state: &[Vec<f64>; 3], unit: f64) -
         dynamics.jacobian(model, body, Axes::World, &mut columns);
         entries.extend(columns.iter().flat_map(Motion::to_array).map(S::to_f64));
     }
-    let (mut gravity, mut torque) = (qvel.clone(), qvel);
+    let (mut gravity, mut torque) = (qvel.clone(), qvel.repeat(2));
     dynamics.gravity_torque(model, &mut gravity);
-    dynamics.inverse_dynamics(model, &qacc, &mut torque);
+    dynamics.inverse_dynamics(model, &qacc, &mut torque[..qvel.len()]);
+    dynamics.inverse_dynamics_at(model, &qpos, &qvel, &qacc, &mut torque[qvel.len()..]);
     let [gravity, torque] =
         [gravity, torque].map(|forces| forces.iter().map(|x| x.to_f64() * unit).collect());
     Ok([positions, entries, gravity, torque])
