@@ -86,7 +86,7 @@ impl<D: Device, const N: usize> JointBus<N> for [D; N] {
     }
 
     fn stop(&mut self) -> Result<(), DeviceError> {
-        self.iter_mut().fold(Ok(()), |outcome, device| outcome.and(device.stop()))
+        self.each_mut().map(D::stop).into_iter().collect()
     }
 }
 

@@ -236,7 +236,7 @@ fn the_c_example_has_the_desktops_numbers() {
     let (model, [first, second]) = (loaded.model().unwrap(), &mut memories);
     let (mut world, mut dynamics) = (first.world(&model).unwrap(), second.dynamics(&model).unwrap());
     world.ctrl_mut()[1..3].copy_from_slice(&[0.4, -0.4]);
-    (0..500).for_each(|_| drop(world.step(&model).unwrap()));
+    assert!((0..500).all(|_| world.step(&model).is_ok()));
     let mut torque = [0.0; 6];
     dynamics.set_pose(&model, world.qpos());
     dynamics.gravity_torque(&model, &mut torque);

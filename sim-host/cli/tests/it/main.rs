@@ -6,6 +6,7 @@ mod desk;
 mod entities;
 mod firmware;
 mod hil;
+mod inverse;
 mod rays;
 mod render;
 mod rtu;
