@@ -108,6 +108,26 @@ pub unsafe extern "C" fn kinray_dynamics_inverse(
     })
 }
 
+/// The same in one faster call, which neither needs nor changes the state. `torque` must overlap no other array.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kinray_dynamics_inverse_at(
+    handle: &mut KinrayDynamics,
+    qpos: *const f32,
+    nq: usize,
+    qvel: *const f32,
+    qacc: *const f32,
+    torque: *mut f32,
+    nv: usize,
+) -> KinrayStatus {
+    let KinrayDynamics { model, dynamics } = handle;
+    status(|| {
+        let (qpos, qvel) = unsafe { (input(qpos, nq, model.nq())?, input(qvel, nv, model.nv())?) };
+        let (qacc, torque) = unsafe { (input(qacc, nv, nv)?, output(torque, nv, nv)?) };
+        dynamics.inverse_dynamics_at(model, qpos, qvel, qacc, torque);
+        Ok(())
+    })
+}
+
 /// Writes the mass matrix, whose `length` is `nv * nv`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kinray_dynamics_mass_matrix(

@@ -50,7 +50,6 @@ pub fn encode(kind: u8, sequence: u16, parts: &[&[u8]], out: &mut [u8]) -> Resul
     let needed = frame_bytes(parts.iter().map(|part| part.len()).sum());
     let short = BufferError::TooSmall { needed, given: out.len() };
     let out = out.get_mut(..needed).ok_or(short)?;
-    out.fill(0);
     let (mut encoder, mut digest) = (cobs::CobsEncoder::new(&mut out[1..]), CRC.digest());
     let [low, high] = sequence.to_le_bytes();
     for part in [&[VERSION, kind, low, high][..]].iter().chain(parts) {
@@ -58,7 +57,10 @@ pub fn encode(kind: u8, sequence: u16, parts: &[&[u8]], out: &mut [u8]) -> Resul
         encoder.push(part).map_err(|_| short)?;
     }
     encoder.push(&digest.finalize().to_le_bytes()).map_err(|_| short)?;
-    Ok(encoder.finalize() + 2)
+    // After a run of 254 bytes, the encoder writes one byte past the length that it gives.
+    let end = 1 + encoder.finalize();
+    (out[0], out[end]) = (0, 0);
+    Ok(end + 1)
 }
 
 /// Gathers bytes into frames, in a buffer such as an array.

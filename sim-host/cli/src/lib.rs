@@ -2,8 +2,8 @@
 
 mod batch;
 mod evaluate;
-mod linearization;
 pub mod hil;
+mod linearization;
 mod load;
 mod memory;
 mod output;

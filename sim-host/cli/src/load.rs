@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use kinray_core::math::Scalar;
-use kinray_core::model::{Integrator, ItemKind, Model, image_holds};
+use kinray_core::model::{ItemKind, Model, image_holds};
 use kinray_core::scene::Entity;
 use kinray_import::{CompileOptions, Description, Image, ReadOptions, Servo, file};
 
@@ -98,10 +98,7 @@ impl Loader {
     /// Compiles a description.
     pub fn compile<S: Scalar>(&self, mut description: Description) -> Result<Loaded<S>> {
         if let Some(servo) = self.drive {
-            description.actuate(servo)?;
-            if servo != Servo::Force && description.options.integrator == Integrator::Euler {
-                description.options.integrator = Integrator::ImplicitFast;
-            }
+            kinray_import::embed::drive(&mut description, servo)?;
         } else if self.needs_actuators && description.actuators.is_empty() && description.options.flags.drives
         {
             description.actuate(Servo::Force)?;

@@ -97,11 +97,11 @@ fn settings(loader: &Loader) -> Vec<String> {
     let flags = [
         (read.floating, "floating()".into()),
         (read.concave, "concave()".into()),
-        (read.rotors, "rotors()".into()),
         (hulls != Hulls::Full, format!("hulls(kinray_import::Hulls::{hulls:?})")),
         (!loader.compile.sections.collision, "sections(kinray_core::model::spec::Sections::NONE)".into()),
     ];
     let values = [
+        loader.drive.map(|servo| format!("drive(kinray_import::Servo::{servo:?})")),
         loader.compile.tessellate.map(|segments| format!("tessellate({segments})")),
         loader.max_contacts.map(|count| format!("max_contacts({count})")),
         loader.iterations.map(|count| format!("iterations({count})")),

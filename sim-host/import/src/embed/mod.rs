@@ -31,12 +31,12 @@ use std::{env, fs};
 use kinray_core::Model;
 use kinray_core::math::Scalar;
 use kinray_core::model::spec::Sections;
-use kinray_core::model::{ItemKind, image_holds};
+use kinray_core::model::{Integrator, ItemKind, image_holds};
 
 use self::constants::Constants;
 #[cfg(feature = "fixed")]
 pub use self::fixed::{Accuracy, Limits};
-use crate::{CompileOptions, Description, Error, Hulls, Image, MeshSource, ReadOptions, Result, file};
+use crate::{CompileOptions, Description, Error, Hulls, Image, MeshSource, ReadOptions, Result, Servo, file};
 
 /// How a model file becomes part of a program.
 #[derive(Clone, Debug)]
@@ -48,6 +48,7 @@ pub struct Embed {
     max_contacts: Option<u32>,
     iterations: Option<u32>,
     tolerance: Option<f64>,
+    drive: Option<Servo>,
     edit: fn(&mut Description),
 }
 
@@ -63,6 +64,7 @@ impl Embed {
             max_contacts: None,
             iterations: None,
             tolerance: None,
+            drive: None,
             edit: |_| (),
         }
     }
@@ -79,9 +81,9 @@ impl Embed {
         self
     }
 
-    /// Adds the rotors that a drone's URDF describes.
-    pub fn rotors(mut self) -> Self {
-        self.read.rotors = true;
+    /// Gives each hinge and slide that has no actuator one of this kind.
+    pub fn drive(mut self, servo: Servo) -> Self {
+        self.drive = Some(servo);
         self
     }
 
@@ -165,6 +167,7 @@ impl Embed {
 
     fn compile_description<S: Scalar>(&self, mut model: Description) -> Result<Embedded> {
         (self.edit)(&mut model);
+        self.drive.map_or(Ok(()), |servo| drive(&mut model, servo))?;
         cap_contacts(&mut model, self.max_contacts);
         model.options.iterations = self.iterations.unwrap_or(model.options.iterations);
         model.options.tolerance = self.tolerance.unwrap_or(model.options.tolerance);
@@ -191,6 +194,15 @@ impl Embed {
         model.options.tolerance = self.tolerance.map_or(model.options.tolerance, S::of);
         Embedded::of::<S>(Image::of::<S, S>(&model)?.bytes())
     }
+}
+
+/// Actuates the joints that have no actuator. With gains, Euler gives way to `implicitfast`, which keeps them stable.
+pub fn drive(model: &mut Description, servo: Servo) -> Result<()> {
+    model.actuate(servo)?;
+    if servo != Servo::Force && model.options.integrator == Integrator::Euler {
+        model.options.integrator = Integrator::ImplicitFast;
+    }
+    Ok(())
 }
 
 /// Caps a model's contacts at `count`, or else at its own cap, or else at `max(16, nv)`, which suits a chip.
