@@ -6,7 +6,7 @@
 #[cfg(feature = "fixed")]
 mod fixed;
 mod float;
-#[cfg(feature = "mint")]
+#[cfg(any(test, feature = "mint"))]
 mod interop;
 mod lanes;
 mod real;

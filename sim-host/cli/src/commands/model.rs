@@ -102,7 +102,7 @@ impl ModelArgs {
 
     /// Loads the model, and prints the importer's warnings.
     pub(crate) fn load<S: Scalar>(&self, loader: &Loader) -> kinray::Result<Loaded<S>> {
-        loader.load(&self.model).inspect(|loaded| loaded.warnings().iter().for_each(warn))
+        loader.load(&self.model).inspect(|loaded| warn_of(loaded.warnings()))
     }
 
     pub(crate) fn threads(&self) -> NonZero<usize> {
@@ -115,6 +115,15 @@ pub(crate) fn physics_sections() -> Sections {
     let mut sections = Sections::ALL;
     (sections.ray, sections.visual) = (false, false);
     sections
+}
+
+/// Prints the first of a model's warnings, and counts the rest.
+pub(crate) fn warn_of(warnings: &[kinray::Error]) {
+    const SHOWN: usize = 30;
+    warnings.iter().take(SHOWN).for_each(warn);
+    if warnings.len() > SHOWN {
+        warn(format!("and {} more", warnings.len() - SHOWN));
+    }
 }
 
 pub(crate) fn warn(cause: impl std::fmt::Display) {

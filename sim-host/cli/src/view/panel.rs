@@ -1,7 +1,9 @@
 //! The panel at the window's right: the state of the run, the keys, and a slider for each control.
 
+use std::f32::consts::PI;
+
 use kinray_core::math::Scalar;
-use kinray_core::model::{ItemKind, Model};
+use kinray_core::model::{Actuator, ItemKind, JointId, Model};
 
 use super::canvas::{Canvas, Colour, LETTER};
 use crate::label;
@@ -34,17 +36,23 @@ pub(super) struct Panel {
 }
 
 impl Panel {
-    /// A control with no range gets a slider from −π to π, which suits a joint's angle.
+    /// A control with no range takes that of its joint if it is a position, and that of its force if it is one.
     pub(super) fn new<S: Scalar>(model: &Model<'_, S>) -> Self {
-        let slider = |(index, actuator): (u32, &kinray_core::model::Actuator<S>)| {
-            let [low, high] = actuator.control_range.map(S::to_f32);
-            let range = match (low.is_finite(), high.is_finite()) {
-                (true, true) => [low, high],
-                // Only a rotor has one bound.
-                (true, false) => [low, 30_000.0],
-                _ => [-std::f32::consts::PI, std::f32::consts::PI],
+        let slider = |(index, actuator): (u32, &Actuator<S>)| {
+            let name = label(model, ItemKind::Actuator, index);
+            let joint =
+                model.find(ItemKind::Joint, &name).and_then(|joint| model.joint(JointId(joint)).range);
+            let implied = match actuator.bias.map(|gain| gain != S::ZERO) {
+                [_, true, _] => joint,
+                [_, false, false] if actuator.gain[0] == S::ONE => Some(actuator.force_range),
+                _ => None,
             };
-            Slider { name: label(model, ItemKind::Actuator, index), range }
+            let ranges = [Some(actuator.control_range), implied].into_iter().flatten();
+            let bounded =
+                ranges.map(|range| range.map(S::to_f32)).find(|[low, high]| (high - low).is_finite());
+            // Only a rotor has one bound.
+            let otherwise = if actuator.control_range[0] == S::ZERO { [0.0, 30_000.0] } else { [-PI, PI] };
+            Slider { name, range: bounded.unwrap_or(otherwise) }
         };
         Self { sliders: (0..).zip(model.actuators()).map(slider).collect(), left: 0, first: 0 }
     }

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::time::{Duration, Instant};
 
 use kinray_core::math::{Scalar, Vec3};
-use kinray_core::model::ItemKind;
+use kinray_core::model::{BodyId, ItemKind};
 use kinray_core::scene::Simulation;
 use minifb::Key;
 
@@ -16,7 +16,7 @@ use super::screen::Screen;
 use super::window::{Input, Window};
 use super::{Viewer, overlay};
 use crate::render::{Camera, Stage};
-use crate::{Error, Recording, Result, State};
+use crate::{Clock, Error, Recording, Result, State};
 
 /// The most that steps may take of each picture's time. Past it, the run falls behind the clock.
 const STEPPING: Duration = Duration::from_millis(30);
@@ -215,7 +215,6 @@ impl<'s, 'a, S: Scalar> Session<'s, 'a, S> {
             }
             Key::Backspace => {
                 world.restore(model, &self.start).map_err(Error::new)?;
-                self.trouble = world.forward(model).err().map(|cause| cause.to_string());
                 self.observe();
             }
             Key::Up => self.speed = (self.speed * 2.0).min(16.0),
@@ -254,8 +253,10 @@ impl<'s, 'a, S: Scalar> Session<'s, 'a, S> {
                     }
                 }
                 Source::Recording(run) => {
-                    let (time, [first, last]) = (self.simulation.time() + timestep, run.span());
-                    // Half a step back keeps the count of steps exact, however the time step is rounded.
+                    let (time, [first, last]) = (
+                        Clock::of(&self.simulation.model).time(self.simulation.world.steps() + 1),
+                        run.span(),
+                    );
                     run.pose(self.simulation, if time > last + 0.5 * timestep { first } else { time });
                 }
                 Source::Elsewhere(update) => {
@@ -292,8 +293,7 @@ impl<'s, 'a, S: Scalar> Session<'s, 'a, S> {
                 self.overlays.sleepers && world.is_asleep(model, body),
             )
         };
-        let bodies =
-            (0..model.count(ItemKind::Body) as u32).map(kinray_core::model::BodyId).map(look).collect();
+        let bodies = (0..model.count(ItemKind::Body) as u32).map(BodyId).map(look).collect();
         let sight = (self.screen.camera, self.screen.size, bodies);
         let has_moved = match &self.traced {
             Some((old, since)) if *old == sight && since.is_none_or(|since| since.elapsed() < REST) => {
@@ -354,7 +354,7 @@ impl<'s, 'a, S: Scalar> Session<'s, 'a, S> {
                 .clone()
                 .map_or((format!("{touches} contacts"), TEXT), |cause| (cause, overlay::CONTACT)),
             switch("", false),
-            switch("space  pause       right  one step", false),
+            switch("space  pause       ->     one step", false),
             switch("up     faster      down   slower", false),
             switch("back   reset       P      print", false),
             switch("F      frame all   Q      quit", false),

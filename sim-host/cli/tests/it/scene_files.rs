@@ -1,4 +1,4 @@
-//! TOML scenes, as the command takes them.
+//! TOML scenes and URDFs, as the command takes them.
 
 use serde_json::Value;
 
@@ -106,4 +106,16 @@ fn a_mistake_in_a_scene_is_named_with_its_line() {
     for (right, wrong, cause) in mistakes {
         desk(&SCENE.replace(right, wrong)).fails("info s.toml", 1, cause);
     }
+}
+
+#[test]
+fn a_mirrored_mesh_of_a_urdf_keeps_its_mass_and_its_outside() {
+    let robot = r#"<robot name="r"><link name="a"><collision><geometry><mesh filename="tip.obj" scale="1 1 -1"/>
+        </geometry></collision></link></robot>"#;
+    let tip = "v 0 0 0\nv 1 0 0\nv 0 1 0\nv 0 0 1\nf 1 3 2\nf 1 2 4\nf 1 4 3\nf 2 3 4\n";
+    let desk = Desk::with(&[("r.urdf", robot), ("tip.obj", tip), ("rays.csv", "0.25,0.25,-2,0,0,1\n")]);
+    let info: Value = serde_json::from_str(&desk.output("info r.urdf --floating --json")).unwrap();
+    assert!((info["mass"].as_f64().unwrap() - 1000.0 / 6.0).abs() < 1e-3, "{info}");
+    let hit = &desk.rows("cast r.urdf --rays rays.csv")[0];
+    assert!((hit[0] - 1.5).abs() < 1e-5 && hit[5] < 0.0, "{hit:?}");
 }

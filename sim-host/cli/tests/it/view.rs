@@ -47,11 +47,12 @@ struct Seat {
 }
 
 impl Seat {
-    fn open(flags: &str) -> Self {
-        let (desk, [width, height]) = (Desk::with(&[("m.xml", BALL), ("run.csv", RUN)]), SIZE);
+    fn open(model: &str, flags: &str) -> Self {
+        let (desk, [width, height]) = (Desk::with(&[("m.xml", model), ("run.csv", RUN)]), SIZE);
         let server = format!("-displayfd 1 -nolisten tcp -noreset -fbdir . -screen 0 {width}x{height}x24");
-        let (_server, mut number) =
-            Running::start(Command::new("Xvfb").args(server.split(' ')).current_dir(&desk.0));
+        let (_server, mut number) = Running::start(
+            Command::new("Xvfb").args(server.split(' ')).current_dir(&desk.0).stderr(Stdio::null()),
+        );
         let display = format!(":{}", number.next().unwrap().unwrap());
         let mut command = desk.command(&format!("view m.xml --size {width}x{height} {flags}"));
         let (viewer, states) = Running::start(command.env("DISPLAY", &display).stdin(Stdio::piped()));
@@ -113,7 +114,7 @@ fn is_green(pixel: u32) -> bool {
 
 #[test]
 fn the_keys_and_the_mouse_step_reset_control_drag_orbit_and_show_overlays() {
-    let mut seat = Seat::open("--paused --scalar f64");
+    let mut seat = Seat::open(BALL, "--paused --scalar f64");
     let start = seat.act("mousemove 10 10");
     seat.until("the beam shows", |seat| seat.count(|pixel| pixel == RAY) > 20);
     for (key, colour, shows) in [("r", RAY, false), ("c", CONTACT, true), ("b", BOX, true)] {
@@ -159,14 +160,24 @@ const RUN: &str =
 
 #[test]
 fn it_plays_and_plots_a_saved_run_and_follows_a_stream() {
-    let mut seat = Seat::open("--paused --run run.csv --plot qpos.ball.z");
+    let mut seat = Seat::open(BALL, "--paused --run run.csv --plot qpos.ball.z");
     assert_eq!(seat.count(|pixel| pixel == CURVE), 0);
     assert!((seat.position("mousemove 10 10 key Right Right Right")[2] - 1.03).abs() < 1e-6);
     seat.until("the curve shows", |seat| seat.count(|pixel| pixel == CURVE) > 50);
 
-    let mut seat = Seat::open("--follow");
+    let mut seat = Seat::open(BALL, "--follow");
     seat.viewer.0.stdin.as_mut().unwrap().write_all(RUN.as_bytes()).unwrap();
     seat.until("the last row shows", |seat| seat.position("mousemove 10 10")[2] == 2.0);
+}
+
+#[test]
+fn a_sleeper_shows_in_another_colour() {
+    let mut seat =
+        Seat::open(&BALL.replace(r#"0.01"/>"#, r#"0.01"><flag sleep="enable"/></option>"#), "--paused");
+    seat.send("mousemove 10 10 key space");
+    seat.until("the ball sleeps", |seat| seat.count(is_green) == 0);
+    seat.send("key z");
+    seat.until("the overlay is off", |seat| seat.count(is_green) > 500);
 }
 
 #[test]

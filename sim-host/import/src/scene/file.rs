@@ -25,13 +25,13 @@ pub(crate) fn read(text: &str, path: &Path) -> Result<Description> {
             .origin(cause.span().map_or(0, |span| span.start))
             .error(format!("bad TOML: {}", cause.message()))
     })?;
-    let (root, mut scene, mut count) = (Table::new(&source, parsed.get_ref(), 0), Description::scene(), 0);
+    let (root, mut scene) = (Table::new(&source, parsed.get_ref(), 0), Description::scene());
     root.count("version", VERSION)?;
     let stem = path.file_stem().unwrap_or_default().to_string_lossy();
     (scene.name, scene.origin) = (root.text("name")?.unwrap_or(&stem).into(), root.origin.clone());
     root.each("options", |table| options(table, &mut scene.options))?;
+    let count = root.length("entity")?;
     root.each("entity", |table| {
-        count += 1;
         if count > MAX_ENTITIES || scene.item_count() > MAX_ELEMENTS {
             let limits = format!("{MAX_ENTITIES} entities, or {MAX_ELEMENTS} items");
             return Err(Error::new(format!("the scene is over the limit of {limits}")));

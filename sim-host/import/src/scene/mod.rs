@@ -5,7 +5,7 @@ mod file;
 mod morph;
 mod table;
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 
 use kinray_core::model::spec::{BodySpec, OptionsSpec};
 use kinray_core::model::{BodyId, ItemKind};
@@ -83,7 +83,7 @@ impl Description {
         use ItemKind::*;
         for kind in [Body, Joint, Site, Actuator, Sensor] {
             let names = part.labels(kind).skip(usize::from(kind == Body)).map(|(name, _)| name);
-            let names: HashSet<_> = names.filter(|name| !name.is_empty()).collect();
+            let names: BTreeSet<_> = names.filter(|name| !name.is_empty()).collect();
             let shared = || self.labels(kind).find(|(name, _)| names.contains(name));
             if let Some((name, _)) = (!names.is_empty()).then(shared).flatten() {
                 let (noun, name) = (noun(kind), quote(name));

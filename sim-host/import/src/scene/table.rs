@@ -33,6 +33,8 @@ impl Source {
 pub(super) struct Table<'a> {
     source: &'a Source,
     entries: &'a DeTable<'a>,
+    /// Each entry's key, as the reader spells it.
+    words: Vec<String>,
     pub(super) origin: Origin,
     asked: RefCell<Vec<&'static str>>,
 }
@@ -41,7 +43,8 @@ type Value<'a> = &'a Spanned<DeValue<'a>>;
 
 impl<'a> Table<'a> {
     pub(super) fn new(source: &'a Source, entries: &'a DeTable<'a>, offset: usize) -> Self {
-        Self { source, entries, origin: source.origin(offset), asked: RefCell::default() }
+        let words = entries.keys().map(|key| spelling(key.get_ref())).collect();
+        Self { source, entries, words, origin: source.origin(offset), asked: RefCell::default() }
     }
 
     /// Gives an error that has no place this table's.
@@ -53,8 +56,8 @@ impl<'a> Table<'a> {
     pub(super) fn finish(&self) -> Result<()> {
         let asked = self.asked.borrow();
         let mut seen = Vec::new();
-        for key in self.entries.keys() {
-            let (origin, word) = (self.source.origin(key.span().start), spelling(key.get_ref()));
+        for (key, word) in self.entries.keys().zip(&self.words) {
+            let origin = self.source.origin(key.span().start);
             if !asked.contains(&word.as_str()) {
                 let (key, known) = (quote(key.get_ref()), asked.join(", "));
                 return Err(origin.error(format!("{key} means nothing here; the keys are {known}")));
@@ -77,7 +80,7 @@ impl<'a> Table<'a> {
         if !asked.contains(&key) {
             asked.push(key);
         }
-        let found = self.entries.iter().find(|(name, _)| spelling(name.get_ref()) == key);
+        let found = self.words.iter().zip(self.entries.values()).find(|(word, _)| *word == key);
         let wrong =
             |value: Value| self.source.origin(value.span().start).error(format!("{key} takes {takes}"));
         found.map(|(_, value)| convert(value).ok_or_else(|| wrong(value))).transpose()
@@ -149,6 +152,12 @@ impl<'a> Table<'a> {
             format!("one of {}", words.iter().map(|(word, _)| word.as_ref()).collect::<Vec<_>>().join(", "));
         let meaning = |text: &str| words.iter().find(|(word, _)| word.as_ref().eq_ignore_ascii_case(text));
         self.get(key, takes, |value| text(value).and_then(meaning).map(|&(_, meaning)| meaning))
+    }
+
+    /// How many items the list under a key has.
+    pub(super) fn length(&self, key: &'static str) -> Result<usize> {
+        let length = |value: Value| Some(value.get_ref().as_array().map_or(1, |items| items.len()));
+        Ok(self.get(key, "a list", length)?.unwrap_or(0))
     }
 
     /// Reads each table under a key, whether it is written `[key]` or `[[key]]`.

@@ -1,11 +1,13 @@
 //! `<visual>` and `<collision>`.
 
+use std::collections::HashMap;
+
 use kinray_core::ShapeKind;
 use kinray_core::math::{Pose, Vec3};
 use kinray_core::model::BodyId;
 use kinray_core::model::spec::GeomSpec;
 
-use super::{Reader, files, origin, setting};
+use super::{Reader, files, name, origin, setting};
 use crate::error::quote;
 use crate::mesh::Mesh;
 use crate::xml::Element;
@@ -14,6 +16,19 @@ use crate::{Item, MeshAsset, MeshSource, Result};
 /// By MuJoCo's custom, pictures show the groups up to 2.
 const VISUAL_GROUP: u8 = 2;
 const HIDDEN_GROUP: u8 = 3;
+
+/// The first `<color>` that is given to each name of a material, at the top or in a visual.
+pub(super) fn colours(root: &Element) -> HashMap<&str, &Element> {
+    let in_links =
+        root.all("link").flat_map(|link| link.all("visual")).flat_map(|visual| visual.all("material"));
+    let mut colours = HashMap::new();
+    for material in root.all("material").chain(in_links) {
+        if let Some(colour) = material.child("color") {
+            colours.entry(name(material)).or_insert(colour);
+        }
+    }
+    colours
+}
 
 impl<'a> Reader<'a> {
     pub(super) fn geom(
@@ -117,14 +132,7 @@ impl<'a> Reader<'a> {
     /// The colour of a visual's material, which may be defined elsewhere under its name.
     fn colour(&self, visual: &Element) -> Option<[f32; 4]> {
         let material = visual.child("material")?;
-        let in_links =
-            self.root.all("link").flat_map(|link| link.all("visual")).flat_map(|v| v.all("material"));
-        let mut named = self
-            .root
-            .all("material")
-            .chain(in_links)
-            .filter(|other| other.get("name") == material.get("name"));
-        let colour = material.child("color").or_else(|| named.find_map(|other| other.child("color")))?;
+        let colour = material.child("color").or_else(|| self.colours.get(name(material)).copied())?;
         Some(colour.array::<f64, 4>("rgba").ok()??.map(|channel| channel as f32))
     }
 }

@@ -31,6 +31,7 @@ pub(crate) fn read(root: &Element, options: &ReadOptions) -> Result<Description>
         model,
         masses: vec![Vec::new()],
         meshes: HashMap::new(),
+        colours: geoms::colours(root),
         mimics: Vec::new(),
     };
     reader.tree(&Graph::read(root)?)?;
@@ -118,6 +119,7 @@ struct Reader<'a> {
     masses: Vec<Vec<InertialSpec>>,
     /// The mesh of each file name and scale.
     meshes: HashMap<(&'a str, [u64; 3]), u32>,
+    colours: HashMap<&'a str, &'a Element>,
     /// Each `<mimic>`, with the joint that it is in.
     mimics: Vec<(&'a Element, u32)>,
 }

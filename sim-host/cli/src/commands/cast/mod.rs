@@ -87,7 +87,7 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
     (loader.no_contacts, loader.no_sensors, loader.compile.sections.collision) = (true, true, false);
     loader.compile.tessellate = args.tessellation.segments();
     let loaded = loader.load::<f32>(path)?;
-    loaded.warnings().iter().for_each(super::model::warn);
+    super::model::warn_of(loaded.warnings());
     let (model, mut memory) = (loaded.model()?, Memory::default());
     let mut world = memory.world(&model)?;
     world.update_poses(&model);
