@@ -1,8 +1,11 @@
 //! Each reader as a function of bytes, which must not panic or hang. Whatever opens is also used.
 
+#[path = "links.rs"]
+mod links;
+
 use std::path::{Path, PathBuf};
 
-use kinray_core::model::{BodyId, ItemKind, KeyId};
+use kinray_core::model::{BodyId, CRC, ItemKind, KeyId};
 use kinray_core::ray::{MeshBuilder, MeshTree, Node, Ray};
 use kinray_core::scene::Simulation;
 use kinray_core::{Drive, Model, Reach};
@@ -17,7 +20,7 @@ pub(crate) struct Reader {
     pub(crate) seeds: fn() -> Vec<Vec<u8>>,
 }
 
-pub(crate) const READERS: [Reader; 7] = [
+pub(crate) const READERS: [Reader; 9] = [
     Reader { name: "mjcf", read: |bytes| text(bytes, "model.xml"), seeds: || sources("xml") },
     Reader { name: "urdf", read: |bytes| text(bytes, "model.urdf"), seeds: || sources("urdf") },
     Reader { name: "scene", read: |bytes| text(bytes, "model.toml"), seeds: || sources("toml") },
@@ -25,6 +28,8 @@ pub(crate) const READERS: [Reader; 7] = [
     Reader { name: "kin", read: |bytes| simulate(Image::from_bytes(&sealed(bytes)).bytes()), seeds: images },
     Reader { name: "snapshot", read: snapshot, seeds: snapshots },
     Reader { name: "bvh", read: bvh, seeds: trees },
+    Reader { name: "serial", read: links::serial, seeds: links::requests },
+    Reader { name: "rtu", read: links::rtu, seeds: links::answers },
 ];
 
 /// A model that needs more memory is opened but not stepped, since each input should be quick.
@@ -103,7 +108,6 @@ fn simulate(image: &[u8]) -> bool {
 
 /// An image or a snapshot with a checksum that fits, so that the checks behind it are reached.
 fn sealed(bytes: &[u8]) -> Vec<u8> {
-    static CRC: crc::Crc<u32> = crc::Crc::<u32>::new(&crc::CRC_32_ISO_HDLC);
     let mut sealed = bytes.to_vec();
     if let Some(covered) = bytes.get(8..) {
         sealed[4..8].copy_from_slice(&CRC.checksum(covered).to_le_bytes());
