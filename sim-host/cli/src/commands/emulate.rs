@@ -11,7 +11,10 @@ use kinray_cross::Emulator;
 pub(super) const ADDRESS: &str = "127.0.0.1:5555";
 
 #[derive(clap::Args)]
-#[command(after_help = "In a project from `kinray new`, `cargo qemu` builds the firmware and calls this.")]
+#[command(
+    after_help = "In a project from `kinray new`, `cargo qemu` builds the firmware and calls this.\n\n\
+    Example:\n  kinray emulate firmware.elf"
+)]
 pub(crate) struct Args {
     /// The ELF file, built for an STM32F405 with the feature `qemu`
     firmware: PathBuf,
