@@ -3,10 +3,10 @@
 #![no_std]
 #![allow(clippy::missing_safety_doc)]
 
-mod dynamics;
+pub mod dynamics;
 /// What `kinray library` generates: `FEATURES`.
 mod linked;
-mod world;
+pub mod world;
 
 use core::ffi::c_char;
 use core::mem::MaybeUninit;

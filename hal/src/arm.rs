@@ -120,7 +120,7 @@ impl<'a, const N: usize, const F: u32> Arm<'a, N, F> {
         let range = |joint| model.joint(JointId(joint as u32)).range.unwrap_or([f32::MIN, f32::MAX]);
         Ok(Self {
             settings,
-            dynamics: Dynamics::new(&model, buffer)?,
+            dynamics: Dynamics::unplaced(&model, buffer)?,
             ranges: core::array::from_fn(range),
             model,
             task: Task::Stopped,

@@ -157,6 +157,14 @@ impl<'a> Reader<'a> {
         })
     }
 
+    /// The next table, which must be empty.
+    #[inline(always)]
+    pub(super) fn empty<T>(&mut self) -> &'a [T] {
+        let is_empty = self.bytes().is_empty();
+        self.sound &= is_empty;
+        &[]
+    }
+
     fn single<T: Record + 'a>(&mut self) -> Result<T, ImageError> {
         self.table().first().copied().ok_or(ImageError::Inconsistent("tables"))
     }

@@ -10,9 +10,10 @@ use crate::math::{Plain, Real, Scalar};
 use crate::memory::{Arena, List};
 use crate::ray::Node;
 
-/// The order is the image's: a new table goes at the very end, and is empty in older images.
+/// The order is the image's: a new table goes at the very end, and is empty in older images. One that names a
+/// feature is empty without it, so a program that leaves the feature out has no code to read it.
 macro_rules! tables {
-    ($($(#[$doc:meta])* $storage:ident $name:ident: $item:ty, $section:ident;)*) => {
+    ($($(#[$doc:meta])* $storage:ident $name:ident: $item:ty, $section:ident $(if $feature:ident)?;)*) => {
         /// A compiled model: constant tables that stay where the image is, such as in flash.
         ///
         /// `S` is the number type, and `F` the set of [`features`] to link. A copy is cheap, and
@@ -66,7 +67,7 @@ macro_rules! tables {
                 checksum: u32,
                 reader: &mut Reader<'a>,
             ) -> Self {
-                Self { options, settings, checksum, $($name: reader.table(),)* }
+                Self { options, settings, checksum, $($name: if true $(&& F & features::$feature != 0)? { reader.table() } else { reader.empty() },)* }
             }
 
             pub(super) fn write_tables<T: Scalar>(&self, writer: &mut Writer<'_>) {
@@ -119,26 +120,26 @@ tables! {
     links columns: u32, Dynamics;
     numbers default_qpos: S, Dynamics;
     numbers spring_qpos: S, Dynamics;
-    links limit_targets: Target, Dynamics;
-    numbers limits: Limit<S>, Dynamics;
-    links friction_targets: Target, Dynamics;
-    numbers frictions: Friction<S>, Dynamics;
+    links limit_targets: Target, Dynamics if LIMITS;
+    numbers limits: Limit<S>, Dynamics if LIMITS;
+    links friction_targets: Target, Dynamics if LIMITS;
+    numbers frictions: Friction<S>, Dynamics if LIMITS;
     /// The degrees of freedom whose summed actuation is bounded.
     links bounded_dofs: u32, Dynamics;
     numbers force_bounds: [S; 2], Dynamics;
     links sites: Site, Dynamics;
     numbers site_shapes: Placed<S>, Dynamics;
-    links tendon_paths: TendonPath, Dynamics;
-    numbers tendons: Tendon<S>, Dynamics;
-    links steps: Step, Dynamics;
-    numbers step_factors: S, Dynamics;
-    links tendon_dofs: u32, Dynamics;
-    links couplings: Coupling, Dynamics;
-    numbers equalities: Equality<S>, Dynamics;
+    links tendon_paths: TendonPath, Dynamics if TENDONS;
+    numbers tendons: Tendon<S>, Dynamics if TENDONS;
+    links steps: Step, Dynamics if TENDONS;
+    numbers step_factors: S, Dynamics if TENDONS;
+    links tendon_dofs: u32, Dynamics if TENDONS;
+    links couplings: Coupling, Dynamics if EQUALITIES;
+    numbers equalities: Equality<S>, Dynamics if EQUALITIES;
     links gearings: Gearing, Dynamics;
     numbers actuators: Actuator<S>, Dynamics;
-    links probes: Probe, Dynamics;
-    numbers sensors: Sensor<S>, Dynamics;
+    links probes: Probe, Dynamics if SENSORS;
+    numbers sensors: Sensor<S>, Dynamics if SENSORS;
     /// For each keyframe: `qpos`, `qvel`, `act`, `ctrl` and the mocap poses.
     numbers keys: S, Dynamics;
     links geoms: Geom, Shapes;
@@ -146,12 +147,12 @@ tables! {
     links meshes: Mesh, Shapes;
     links terrains: Terrain, Shapes;
     links heights: f32, Shapes;
-    links colliders: Collider, Collision;
-    numbers collider_shapes: ColliderShape<S>, Collision;
+    links colliders: Collider, Collision if CONTACTS;
+    numbers collider_shapes: ColliderShape<S>, Collision if CONTACTS;
     /// One for each collider, then one for each explicit pair.
-    numbers surfaces: Surface<S>, Collision;
-    links pair_dimensions: u8, Collision;
-    links candidates: Candidate, Collision;
+    numbers surfaces: Surface<S>, Collision if CONTACTS;
+    links pair_dimensions: u8, Collision if CONTACTS;
+    links candidates: Candidate, Collision if CONTACTS;
     /// Pairs of bodies, the lower first, sorted.
     links excludes: [u32; 2], Collision;
     links hull_vertices: [f32; 3], Collision;
@@ -160,7 +161,7 @@ tables! {
     /// Indices within the hull.
     links hull_neighbours: u32, Collision;
     links sdf_samples: i16, Collision;
-    links ray_nodes: Node, Ray;
+    links ray_nodes: Node, Ray if MESH_RAYS;
     links colours: [f32; 4], Visual;
     links labels: Label, Names;
     links label_text: u8, Names;

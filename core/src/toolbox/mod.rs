@@ -35,11 +35,21 @@ impl<'a, S: Real> Dynamics<'a, S> {
     /// # Errors
     /// If `buffer` is smaller than [`Model::dynamics_bytes`], or not [`Aligned`](crate::Aligned).
     pub fn new<const F: u32>(model: &Model<'_, S, F>, buffer: &'a mut [u8]) -> Result<Self, BufferError> {
+        let mut dynamics = Self::unplaced(model, buffer)?;
+        dynamics.set_pose(model, model.default_qpos);
+        Ok(dynamics)
+    }
+
+    /// As [`new`](Self::new), but the poses of moving bodies mean nothing until a state is set. A program that
+    /// calls only [`inverse_dynamics_at`](Self::inverse_dynamics_at) then links no forward kinematics.
+    pub fn unplaced<const F: u32>(
+        model: &Model<'_, S, F>,
+        buffer: &'a mut [u8],
+    ) -> Result<Self, BufferError> {
         let mut arena = Arena::new::<S>(buffer);
         let mut dynamics = Self::carve_alone(Shape::of(model), &mut arena);
         arena.check()?;
         dynamics.place_static(model);
-        dynamics.set_pose(model, model.default_qpos);
         Ok(dynamics)
     }
 

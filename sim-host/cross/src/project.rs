@@ -105,11 +105,19 @@ impl Project<'_> {
         let (is_arm, has_qemu) = (self.program == Program::Arm, self.board == Board::Stm32f405);
         let embassy = if self.program == Program::Embassy { EMBASSY } else { "" };
         let calls: String = self.settings.iter().map(|call| format!("\n        .{call}")).collect();
+        let for_speed = |profile| {
+            format!("\n[profile.{profile}.package]\nkinray-core.opt-level = 3\n{name}.opt-level = 3\n")
+        };
+        let fast = format!(
+            "\n# The physics is compiled for speed, and the rest for size.{}{}",
+            for_speed("dev"),
+            for_speed("release")
+        );
         let values = [
             ("TITLE", name),
             ("NAME", &format!("{name:?}")),
             ("DEPENDENCIES", &format!("{hal}{embassy}")),
-            ("OPT_LEVEL", if is_arm { "\"s\"" } else { "3" }),
+            ("FAST", if is_arm { "" } else { &fast }),
             ("TARGET", self.board.target()),
             ("CHIP", chip),
             ("CPU", cpu),
@@ -131,7 +139,10 @@ impl Project<'_> {
 
         let alias = if has_qemu { own("config.toml")? } else { String::new() };
         let mut files = vec![
-            ("Cargo.toml", fill(sources::manifest("project/manifest.toml", CRATES)?)),
+            (
+                "Cargo.toml",
+                fill(sources::manifest("project/manifest.toml", CRATES)?).trim_end().to_owned() + "\n",
+            ),
             (".cargo/config.toml", fill(shared("config.toml")?) + &alias),
             (".gitignore", "/target\n".into()),
             ("README.md", fill(shared("README.md")?)),

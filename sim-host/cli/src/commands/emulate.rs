@@ -13,7 +13,7 @@ pub(super) const ADDRESS: &str = "127.0.0.1:5555";
 #[derive(clap::Args)]
 #[command(
     after_help = "In a project from `kinray new`, `cargo qemu` builds the firmware and calls this.\n\n\
-    Example:\n  kinray emulate firmware.elf"
+    Example:\n  kinray emulate target/thumbv7em-none-eabihf/debug/my-robot"
 )]
 pub(crate) struct Args {
     /// The ELF file, built for an STM32F405 with the feature `qemu`

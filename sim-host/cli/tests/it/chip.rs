@@ -19,10 +19,17 @@ const SCENE: &str = r#"<mujoco><option cone="elliptic"/><asset>
   <body pos="0.3 0.22 0.33"><freejoint/><geom type="box" size="0.05 0.06 0.04"/></body></worldbody>
   <sensor><rangefinder site="eye"/><accelerometer site="eye"/></sensor></mujoco>"#;
 
+/// Three links that swing down onto the floor.
+const CHAIN: &str = r#"<mujoco><worldbody><geom type="plane" size="0 0 1"/>
+  <body pos="0 0 0.2"><joint axis="0 1 0"/>LINK<body pos="0.3 0 0" euler="20 0 30"><joint axis="0 1 0"/>LINK
+  <body pos="0.3 0 0"><joint axis="0 1 1"/>LINK</body></body></body></worldbody></mujoco>"#;
+
 /// Clippy changes the code that it compiles, so only runs whose counts do not matter are linted.
 fn chip(line: &str, linted: bool) -> Value {
     let folder = TempDir::new().unwrap();
     fs::write(folder.path().join("scene.xml"), SCENE).unwrap();
+    let link = r#"<geom type="capsule" size="0.02" fromto="0 0 0 0.3 0 0"/>"#;
+    fs::write(folder.path().join("chain.xml"), CHAIN.replace("LINK", link)).unwrap();
     fs::write(folder.path().join("rays.csv"), "0.3,0.2,2,0,0,-1\n3.1,0,1,0,0,-1\n0,0,1,0,0,1\n").unwrap();
     let mut command = Command::new(env!("CARGO_BIN_EXE_kinray"));
     command.args(["chip", "--json"]).args(line.split(' ')).current_dir(&folder);
@@ -43,28 +50,23 @@ fn the_quadruped_fits_a_kilohertz_on_a_cortex_m4f() {
     let size = |key: &str| figures[key].as_u64().unwrap();
     assert!(size("most_contacts") >= 4 && count(&figures, "step_mean") > 10_000, "{figures}");
     assert!(count(&figures, "step_mean") <= 70_000 && count(&figures, "step_max") <= 110_000, "{figures}");
+    // Twelve hinges at the rate of a seven-axis arm in 4,500, and two more for the free joint.
+    assert!(count(&figures, "inverse_dynamics") <= 14 * 640, "{figures}");
     assert!(size("ram_bytes") <= 32 << 10 && size("flash_bytes") <= 192 << 10, "{figures}");
 }
 
 #[test]
-fn software_floats_have_the_desktops_bits_over_a_thousand_steps_with_contacts() {
-    for cpu in ["cortex-m0", "rv32imac"] {
-        let figures = chip(&format!("quadruped --cpu {cpu} --steps 1000"), true);
-        assert!(figures["most_contacts"].as_u64() >= Some(4), "{figures}");
-    }
-}
-
-#[test]
-fn a_snapshot_of_terrain_and_a_distance_field_goes_on_bit_for_bit_on_the_chip() {
-    let figures = chip("scene.xml --resume 100 --steps 150 --rays rays.csv", true);
+fn a_snapshot_of_terrain_and_a_distance_field_goes_on_bit_for_bit_on_risc_v() {
+    let figures = chip("scene.xml --cpu rv32imac --resume 100 --steps 1000 --rays rays.csv", true);
     assert!(figures["most_contacts"].as_u64() >= Some(4), "{figures}");
     assert!(count(&figures, "snapshot") > 0 && count(&figures, "ray_mean") > 0);
 }
 
 #[test]
-fn fixed_point_takes_under_a_third_of_software_floats_and_its_profile_adds_up() {
-    let fixed = chip("arm --cpu cortex-m0 --number fixed --profile", false);
-    let float = chip("arm --cpu cortex-m0 --no-contacts --steps 0", false);
+fn a_cortex_m0_has_the_desktops_bits_and_fixed_point_takes_it_under_a_third_of_the_work() {
+    let float = chip("chain.xml --cpu cortex-m0 --steps 1000", false);
+    assert!(float["most_contacts"].as_u64() >= Some(2), "{float}");
+    let fixed = chip("chain.xml --cpu cortex-m0 --number fixed --profile", false);
     for work in ["inverse_dynamics", "gravity_torque"] {
         assert!(3 * count(&fixed, work) <= count(&float, work), "{fixed} {float}");
         // The timer and the trace count in two ways, and differ only by the calls that mark the work.

@@ -26,6 +26,12 @@ fn succeeds(output: Output) -> String {
     text
 }
 
+/// Each project's macros want other features of these, and cargo would compile all that they touch again.
+const SAME_MACROS: &str = r#"[build-dependencies]
+proc-macro2 = { version = "1", features = ["span-locations"] }
+syn = { version = "2", features = ["visit"] }
+"#;
+
 /// Projects take turns in one folder, so that kinray's crates are compiled once for all of them.
 struct Workshop(TempDir);
 
@@ -41,6 +47,9 @@ impl Workshop {
                 .output()
                 .unwrap(),
         );
+        let manifest = fs::read_to_string(project.join("Cargo.toml")).unwrap();
+        fs::write(project.join("Cargo.toml"), manifest.replace("[build-dependencies]\n", SAME_MACROS))
+            .unwrap();
         if had_one {
             fs::remove_dir_all(project.join("kinray")).unwrap();
             fs::rename(last.path().join("kinray"), project.join("kinray")).unwrap();
@@ -50,6 +59,7 @@ impl Workshop {
     fn cargo(&self, line: &str) -> Output {
         let mut cargo = Command::new("cargo");
         cargo.args(line.split(' ')).current_dir(self.0.path().join("robot")).envs(LINTED);
+        cargo.env("CARGO_PROFILE_DEV_DEBUG", "false");
         cargo.env("CARGO_TARGET_DIR", target()).env_remove("RUSTFLAGS").output().unwrap()
     }
 
