@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::{Part, Synthesis, map, read_json};
+use super::{NETLIST, Part, Synthesis, map, read_json};
 use crate::tools::{self, Tool};
 use crate::{Config, Error, Interface, Result};
 
@@ -71,7 +71,7 @@ pub fn route(config: &Config, part: Part, mhz: u32, folder: &Path) -> Result<Syn
         return refuse(format!("the unit takes {:?}, and the part has {:?}", report.used, report.available));
     }
     let arguments = format!(
-        "{device} --package CABGA381 --speed 6 --json netlist.json --lpf {TOP}.lpf --textcfg routed.config \
+        "{device} --package CABGA381 --speed 6 --json {NETLIST} --router router2 --lpf {TOP}.lpf --textcfg routed.config \
          --report routed.json --timing-allow-fail --quiet --log nextpnr.log"
     );
     Tool::NEXTPNR.run(folder, arguments.split_whitespace())?;

@@ -16,6 +16,9 @@ use crate::{Config, Interface, Number, node};
 const REPEATED: &str =
     "kinray_lane kinray_measure kinray_shear kinray_reciprocal17 kinray_fadd kinray_fmul kinray_fdiv";
 
+/// What Yosys leaves of a unit for an ECP5, in the folder of a run.
+const NETLIST: &str = "netlist.json";
+
 /// An FPGA.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -96,7 +99,14 @@ impl Part {
         let config = Config::new(number, lanes);
         match self {
             Self::Ecp5_85F => Config { interface: Interface::Spi, stack: 12, ..config },
-            Self::Ecp5_25F => Config { interface: Interface::Spi, stack: 8, nodes: 512, scan: 512, ..config },
+            Self::Ecp5_25F => Config {
+                interface: Interface::Spi,
+                rays: 16 * lanes.min(4),
+                stack: 8,
+                nodes: 512,
+                scan: 512,
+                ..config
+            },
             _ => config,
         }
     }
@@ -153,8 +163,7 @@ fn map(config: &Config, part: Part, mhz: u32, folder: &Path) -> Result<Synthesis
         format!(
             "setattr -mod -set keep_hierarchy 1 {REPEATED}; synth_ecp5 -nowidelut -cmp2softlogic -top {top} -run :check; \
              setattr -mod -unset keep_hierarchy; flatten; delete t:$scopeinfo; opt_clean -purge; hierarchy -top {top}; \
-             blackbox =A:whitebox; write_json netlist.json; write_verilog -noattr {}",
-            netlist::FILE
+             blackbox =A:whitebox; write_json {NETLIST}"
         )
     } else {
         format!("synth_xilinx -family xc7 -noiopad -noclkbuf -top {top}")

@@ -3,13 +3,13 @@
 use std::fs;
 use std::path::Path;
 
+use super::NETLIST;
 use crate::error::at;
 use crate::sim::Sources;
 use crate::tools::{self, Tool};
 use crate::{Result, SpiUnit};
 
-/// The netlist's name in the folder of a run.
-pub(super) const FILE: &str = "netlist.v";
+const TOP: &str = "kinray_rtu_spi";
 /// Yosys's models of look-up tables, flip-flops, LUT RAM and carry chains.
 const MODELS: [&str; 2] = ["common_sim", "ccu2c_sim"];
 
@@ -17,20 +17,24 @@ impl SpiUnit {
     /// The netlist that [`synthesize`](crate::synthesize) or [`route`](crate::route) left in `folder`, cell
     /// by cell. Its first run compiles for minutes.
     pub fn synthesized(folder: &Path) -> Result<Self> {
-        let read = |path: &Path| fs::read_to_string(path).map_err(at(path));
-        let mut files = vec![
-            (FILE.to_owned(), read(&folder.join(FILE))?),
-            ("ecp5_blocks.v".to_owned(), include_str!("ecp5_blocks.v").to_owned()),
-        ];
-        let scratch = tools::scratch()?;
-        let script = MODELS.map(|name| format!("write_file {name}.v +/ecp5/{name}.vh")).join("; ");
+        let (netlist, scratch) = (folder.join(NETLIST), tools::scratch()?);
+        fs::copy(&netlist, scratch.path().join(NETLIST)).map_err(at(&netlist))?;
+        let models = MODELS.map(|name| format!("write_file {name}.v +/ecp5/{name}.vh")).join("; ");
+        // Verilator takes a vector whose bits depend on each other for a loop.
+        let script = format!(
+            "read_json {NETLIST}; hierarchy -top {TOP}; splitnets; opt_clean -purge; rename -hide; \
+             write_verilog -noattr cells.v; {models}"
+        );
         Tool::YOSYS.run(scratch.path(), ["-q", "-p", &script])?;
-        for name in MODELS.map(|name| format!("{name}.v")) {
-            files.push((name.clone(), read(&scratch.path().join(name))?));
+        let mut files = vec![("ecp5_blocks.v".to_owned(), include_str!("ecp5_blocks.v").to_owned())];
+        for name in MODELS.into_iter().chain(["cells"]).map(|name| format!("{name}.v")) {
+            let path = scratch.path().join(&name);
+            files.push((name, fs::read_to_string(&path).map_err(at(&path))?));
         }
         let ports = ["rst", "spi_sck", "spi_cs_n", "spi_mosi", "spi_miso"].map(str::to_owned).into();
-        let flags = "-Wno-fatal -Wno-lint -Wno-style -Wno-PINNOTFOUND --no-timing --flatten".split(' ');
+        let flags =
+            "-DNO_INCLUDES -Wno-fatal -Wno-lint -Wno-style -Wno-PINNOTFOUND --no-timing --flatten".split(' ');
         let flags = flags.map(str::to_owned).collect();
-        Self::of(Sources { top: "kinray_rtu_spi".to_owned(), files, clock: "clk", ports, flags }, None)
+        Self::of(Sources { top: TOP.to_owned(), files, clock: "clk", ports, flags }, None)
     }
 }

@@ -4,8 +4,10 @@ use std::convert::Infallible;
 use std::num::NonZeroUsize;
 use std::sync::Mutex;
 
-use fearless_simd::{Level, Simd, dispatch};
-use kinray_core::ray::{Fixed, FixedScene, Goal, Hit, RangeError, Ray, RayCaster, Scene, Shapes};
+use fearless_simd::{Level, Simd};
+use kinray_core::ray::{
+    Fixed, FixedScene, Float, Format, Goal, Hit, RangeError, Ray, RayCaster, Scene, Shapes,
+};
 
 use super::packet::{Packet, WIDTH};
 use super::vector::Vector;
@@ -19,13 +21,12 @@ const PAUSE: u32 = 4;
 
 type CastChunk<'a> = dyn Fn(&[Ray], &mut [Option<Hit>]) + Sync + 'a;
 
-/// Casts rays through a scene in software, with the widest vector instructions that the CPU has.
+/// Casts rays through a scene in software, with AVX2 or NEON where the CPU has it.
 #[derive(Clone, Copy)]
 pub struct Caster<'a> {
     scene: Scene<'a>,
     shapes: AnyShapes<'a>,
     threads: NonZeroUsize,
-    level: Level,
 }
 
 /// Keeps the traversal from being compiled once for each type of shapes.
@@ -42,7 +43,7 @@ impl<'a> Caster<'a> {
     /// A caster that uses every core for a large batch.
     pub fn new(scene: Scene<'a>, shapes: &'a (dyn Shapes + Sync)) -> Self {
         let threads = std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
-        Self { scene, shapes: AnyShapes(shapes), threads, level: Level::new() }
+        Self { scene, shapes: AnyShapes(shapes), threads }
     }
 
     /// Uses at most this many threads.
@@ -55,19 +56,34 @@ impl<'a> Caster<'a> {
     pub fn cast_fixed(&self, rays: &[Ray], hits: &mut [Option<Hit>]) -> Result<(), RangeError> {
         let scene = FixedScene::new(self.scene)?;
         rays.iter().try_for_each(|ray| scene.check(ray.origin()))?;
-        self.share(rays, hits, &|rays, hits| {
-            let trace = |ray| self.scene.trace(Fixed, ray, Goal::Closest, &self.shapes).hit;
-            hits.iter_mut().zip(rays).for_each(|(hit, ray)| *hit = trace(ray));
-        });
+        self.one_by_one(Fixed, rays, Goal::Closest, hits);
         Ok(())
     }
 
     fn run(&self, rays: &[Ray], goal: Goal, hits: &mut [Option<Hit>]) {
-        self.share(
-            rays,
-            hits,
-            &|rays, hits| dispatch!(self.level, simd => self.run_chunk(simd, rays, goal, hits)),
-        );
+        // Each set of instructions is a whole copy of the traversal, so an architecture gets one.
+        #[cfg(target_arch = "x86_64")]
+        let simd = Level::new().as_avx2();
+        #[cfg(target_arch = "aarch64")]
+        let simd = Level::new().as_neon();
+        #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+        if let Some(simd) = simd {
+            return self.share(rays, hits, &|rays, hits| {
+                simd.vectorize(
+                    #[inline(always)]
+                    || self.run_chunk(simd, rays, goal, hits),
+                )
+            });
+        }
+        self.one_by_one(Float, rays, goal, hits);
+    }
+
+    fn one_by_one(&self, format: impl Format + Sync, rays: &[Ray], goal: Goal, hits: &mut [Option<Hit>]) {
+        self.share(rays, hits, &|rays, hits| {
+            for (ray, hit) in rays.iter().zip(hits) {
+                *hit = self.scene.trace(format, ray, goal, &self.shapes).hit;
+            }
+        });
     }
 
     fn share(&self, rays: &[Ray], hits: &mut [Option<Hit>], cast: &CastChunk) {

@@ -13,7 +13,7 @@ use zerocopy::{IntoBytes, transmute_ref};
 #[derive(Clone, Copy)]
 pub(super) struct Vector<S>(pub(super) S);
 
-/// A byte index that a shuffle turns into zero.
+/// A byte index that a shuffle turns into zero, in AVX2 and in NEON.
 const ZERO: u8 = 0x80;
 
 /// Shuffles that widen the lower or the upper planes of an axis to 32 bits.
@@ -69,12 +69,7 @@ impl<S: Simd> Vector<S> {
     /// Bytes picked within each half, or zero, read as integers and converted.
     #[inline(always)]
     fn widen(self, bytes: u8x32<S>, shuffle: u8x32<S>) -> f32x8<S> {
-        let mut picked = bytes.swizzle_dyn_within_blocks(shuffle);
-        if !cfg!(any(target_arch = "x86_64", target_arch = "aarch64")) {
-            // Only these two are known to give zero for an index out of range.
-            picked = shuffle.simd_eq(ZERO).select(u8x32::splat(self.0, 0), picked);
-        }
-        picked.bitcast::<i32x8<S>>().to_float()
+        bytes.swizzle_dyn_within_blocks(shuffle).bitcast::<i32x8<S>>().to_float()
     }
 
     /// Where a ray enters and leaves the eight slabs of one axis.

@@ -48,16 +48,16 @@ pub(crate) struct Sizes {
     /// 1, 2 or 4; a node takes 4/N clocks
     #[arg(long, value_name = "N", default_value_t = 4)]
     pub(crate) lanes: u32,
-    /// Rays in flight [default: 32 a lane]
+    /// Rays in flight [default: 32 a lane; 16 on an ECP5-25F]
     #[arg(long, value_name = "N")]
     rays_in_flight: Option<u32>,
     /// Entries of each ray's stack, one a level [default: 24, which any tree fits; fewer on an ECP5]
     #[arg(long, value_name = "N")]
     stack: Option<u32>,
-    /// Nodes in the cache, or behind SPI in the scene memory [default: 2048]
+    /// Nodes in the cache, or behind SPI in the scene memory [default: 2048; 512 on an ECP5-25F]
     #[arg(long, value_name = "N")]
     cache: Option<u32>,
-    /// The most directions in a scan [default: 1024]
+    /// The most directions in a scan [default: 1024; 512 on an ECP5-25F]
     #[arg(long, value_name = "N")]
     scan: Option<u32>,
     /// Width of the AXI master's data, 32 to 512 [default: 512; 64 with one lane]
