@@ -87,9 +87,10 @@ impl Grid {
         Transform::new([column(0), column(1), column(2), self.cells(origin)])
     }
 
-    /// The map onto this grid from its own frame.
-    pub(crate) fn transform(&self) -> Option<Transform> {
-        self.placed([0.0; 3], [[1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, 1.0]])
+    /// The map onto this grid from its own frame. It is in range for a grid from [`Self::around`].
+    #[inline(always)]
+    pub(crate) fn transform(&self) -> Transform {
+        Transform([[self.scale, 0.0, 0.0], [0.0, self.scale, 0.0], [0.0, 0.0, self.scale], self.offset])
     }
 }
 

@@ -126,7 +126,7 @@ impl<'a> MeshTree<'a> {
         walk.check(0, tree.depth().min(MAX_DEPTH))?;
         let is_in_range = header.grid.unused_bits <= GRID_BITS - MIN_GRID_BITS
             && header.grid.scale > 0.0
-            && header.grid.transform().is_some()
+            && header.grid.transform().is_in_range()
             && (walk.next_node, walk.next_primitive) == (header.nodes as usize, header.triangles)
             && (0..header.triangles)
                 .all(|primitive| tree.triangle_number(primitive) < Some(header.triangles));
@@ -169,7 +169,7 @@ impl<'a> MeshTree<'a> {
 
     /// The map from the mesh's frame to its grid.
     pub fn to_grid(&self) -> Transform {
-        self.header().grid.transform().unwrap_or(Transform::IDENTITY)
+        self.header().grid.transform()
     }
 
     /// The lowest and the highest corner of the mesh's box.

@@ -146,7 +146,7 @@ impl Ray {
 /// An affine map from the world to a tree's grid.
 #[derive(Clone, Copy, Debug, PartialEq, FromBytes, IntoBytes, Immutable, KnownLayout)]
 #[repr(transparent)]
-pub struct Transform([[f32; 3]; 4]);
+pub struct Transform(pub(super) [[f32; 3]; 4]);
 
 impl Transform {
     /// The map that changes nothing.

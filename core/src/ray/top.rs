@@ -211,7 +211,7 @@ impl<'a> TopTree<'a> {
         if !self.slots.is_empty() {
             self.write_node(0, 0..self.slots.len(), &mut 1, &grid, place)?;
         }
-        self.to_grid = grid.transform();
+        self.to_grid = Some(grid.transform());
         Ok(())
     }
 

@@ -209,6 +209,15 @@ impl Check {
 
     /// Runs it in Verilator, with a VCD file of every clock if `waveform` names one.
     pub fn in_verilator(&self, waveform: Option<&Path>) -> Result<Report> {
+        self.in_verilator_with(waveform, &mut |_| ())
+    }
+
+    /// As [`Self::in_verilator`], and now and then tells `progress` how many nodes are done.
+    pub fn in_verilator_with(
+        &self,
+        waveform: Option<&Path>,
+        progress: &mut dyn FnMut(u64),
+    ) -> Result<Report> {
         let mut model = Model::new(self.design.sources(), waveform)?;
         let (inputs, outputs) = (INPUTS.map(|name| model.pin(name)), OUTPUTS.map(|name| model.pin(name)));
         let (valid, done) = (model.pin("valid"), model.pin("done"));
@@ -227,6 +236,9 @@ impl Check {
             }
             model.tick();
             report.cycles += 1;
+            if report.cycles.is_multiple_of(4096) {
+                progress(report.nodes);
+            }
             let is_late = report.cycles > (report.nodes + 1) * beats + u64::from(report.latency);
             match model.is_high(done).then(|| in_flight.pop_front()) {
                 Some(Some(trial)) => {

@@ -1,4 +1,5 @@
-//! A robot's scene on the RTU, tessellated primitives, and `kinray rtu` without its tools.
+//! A robot's scene on the RTU, tessellated primitives, fixed-point rays on a chip, and `kinray rtu`
+//! without its tools.
 
 use std::process::Command;
 
@@ -113,6 +114,27 @@ fn a_lidar_under_a_falling_quadruped_scans_over_spi_as_in_software() {
             "software finishes shapes unless they are tessellated"
         );
     }
+}
+
+#[test]
+fn without_an_fpu_a_fixed_point_ray_takes_under_a_third_of_the_instructions_of_f32() {
+    let folder = tempfile::tempdir().unwrap();
+    let vertex = |n: u16| format!("v {} {} {}\n", n % 17, n / 17, f32::from(n % 17 * (n / 17) % 7) / 8.0);
+    let face = |n: u16| format!("f {} {} {} {}\n", n + 1, n + 2, n + 19, n + 18);
+    let faces = (0..16 * 17).filter(|n| n % 17 < 16).map(face);
+    std::fs::write(folder.path().join("hills.obj"), String::from_iter((0..17 * 17).map(vertex).chain(faces)))
+        .unwrap();
+    let ray = |n: i32| format!("8.3,7.6,3,{},{},-2\n", n % 8 - 4, n / 8 - 4);
+    std::fs::write(folder.path().join("rays.csv"), String::from_iter((0..64).map(ray))).unwrap();
+    let [float, fixed] = ["f32", "fixed"].map(|number| {
+        let line = "chip hills.obj --rays rays.csv --cpu rv32imac --json --number".split(' ');
+        let mut command = Command::new(env!("CARGO_BIN_EXE_kinray"));
+        let output = command.current_dir(&folder).args(line).arg(number).output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        let figures: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
+        figures["instructions"]["ray_mean"].as_u64().unwrap()
+    });
+    assert!(fixed > 1000 && 3 * fixed <= float, "{fixed} against {float}");
 }
 
 #[test]

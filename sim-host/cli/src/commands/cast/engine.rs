@@ -10,6 +10,7 @@ use kinray_core::ray::{FixedScene, Goal, Hit, Ray, RayCaster, Scene, Shapes};
 use kinray_hal::rtu::{Rtu, Spi};
 use kinray_hdl::{AxiUnit, Config, Number, SpiUnit, kit, write_files};
 
+use crate::commands::progress;
 use crate::commands::rtu::Sizes;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -70,8 +71,8 @@ struct Counts {
     software_nodes_visited: u64,
 }
 
-/// The unit's counters have 32 bits, so they are read after this many rays.
-const RAYS_A_READING: usize = 1 << 20;
+/// The unit's 32-bit counters are read, and progress is shown, after this many rays.
+const RAYS_A_READING: usize = 1 << 16;
 
 impl Engine {
     fn number(self) -> Number {
@@ -130,12 +131,13 @@ fn simulate(config: &Config, job: &Job, hits: &mut [Option<Hit>]) -> anyhow::Res
     let visits = |ray| 1 + u64::from(config.number.trace(&job.scene, ray, &shapes).nodes_visited);
     let software_nodes_visited = job.rays.iter().map(visits).sum();
     let mut counts = Counts { cycles: 0, nodes_visited: 0, cache_misses: 0, software_nodes_visited };
-    let start = Instant::now();
+    let (bar, start) = (progress::bar(job.rays.len() as u64, "rays"), Instant::now());
     for (rays, hits) in job.rays.chunks(RAYS_A_READING).zip(hits.chunks_mut(RAYS_A_READING)) {
         counts.cycles += unit.cast(&job.scene, &shapes, rays, Goal::Closest, hits)?;
         let counters = unit.take_counters()?;
         counts.nodes_visited += u64::from(counters.nodes);
         counts.cache_misses += u64::from(counters.misses);
+        bar.inc(rays.len() as u64);
     }
     Ok(Effort { seconds: start.elapsed().as_secs_f64(), counts: Some(counts) })
 }

@@ -106,8 +106,12 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
         }
         Action::Check { nodes, lanes, seed, icarus, waveform } => {
             let check = Check::new(&Config::new(number, *lanes), *nodes)?.seeded(*seed);
-            let report =
-                if *icarus { check.in_icarus()? } else { check.in_verilator(waveform.as_deref())? };
+            let report = if *icarus {
+                check.in_icarus()?
+            } else {
+                let bar = super::progress::bar(*nodes, "nodes");
+                check.in_verilator_with(waveform.as_deref(), &mut |done| bar.set_position(done))?
+            };
             args.print(&report, &describe_check(&report))?;
             match report.first_mismatch {
                 Some(first) => bail!("the hardware differs from software, first at {first}"),
