@@ -124,7 +124,9 @@ def compare_casts(folder: Path) -> None:
 
 def time_builds(folder: Path) -> None:
     """Fails if the time of a build grows faster than n log n, with a quarter to spare for noise."""
-    print("\n| Triangles | Build, s | Over n log₂ n, ns | On two threads, s | Random rays, two threads over one |")
+    print(
+        "\n| Triangles | Build, s | Over n log₂ n, ns | On two threads, s | Random rays, two threads over one |"
+    )
     print("|---|---|---|---|---|")
     rates = []
     for side in (224, 400, 707):
