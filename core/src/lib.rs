@@ -3,6 +3,7 @@
 //! A [`Model`] is a view of a compiled image, and a [`World`] holds a state and steps it.
 
 #![no_std]
+#![cfg_attr(not(feature = "builder"), allow(dead_code, unused_imports))]
 
 #[cfg(any(test, feature = "std"))]
 extern crate std;
@@ -25,6 +26,7 @@ mod memory;
 pub mod model;
 pub mod ray;
 pub mod raycast;
+#[cfg(feature = "builder")]
 pub mod scene;
 mod sensor;
 mod shape;

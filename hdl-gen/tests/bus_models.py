@@ -121,7 +121,8 @@ async def hits_are_right_after_a_reset_in_mid_flight(dut: Any) -> None:
     assert await bench.host.read_dword(STATUS) & 1 == 0
 
     await bench.start()
-    expected, ended = records("hits.hex"), []
+    expected = records("hits.hex")
+    ended: list[bytes] = []
     while len(ended) < len(expected):
         beat = bytes((await bench.hits.recv()).tdata)
         if beat[3] != CANDIDATE:

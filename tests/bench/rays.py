@@ -1,10 +1,6 @@
 """Times `kinray cast` beside Embree, one thread each, on meshes that it generates, and then its builds.
 
-Run it with the Python that `tests/install` sets up, after `cargo build --release`:
-
-    "$(tests/install)/python" tests/bench/rays.py
-
-Embree comes from conda-forge, through micromamba, on the first run.
+`tests/bench/run rays` runs it. Embree comes from conda-forge, through micromamba, on the first run.
 """
 
 import json

@@ -1,15 +1,10 @@
 """Prints the RTU's table of resources and speed, for each number format and count of lanes.
 
-Run it with the Python that `tests/install` sets up, after `cargo build --release`:
-
-    "$(tests/install)/python" tests/bench/rtu.py [--route]
-
-Synthesis takes two minutes a row. `--route` needs nextpnr, and up to an hour for each ECP5.
+`tests/bench/run rtu` runs it. Synthesis takes two minutes a row, and routing up to an hour for each ECP5.
 """
 
 import json
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -50,7 +45,7 @@ def write_scene(folder: Path) -> None:
     np.save(folder / "rays.npy", ray_sets(vertices)["random"][:RAYS])
 
 
-def main(folder: Path, route: bool) -> None:
+def main(folder: Path) -> None:
     write_scene(folder)
     print(
         "| Number | Lanes | Part | LUTs | Flip-flops | Multipliers | Block RAMs | Clocks a ray | MHz | Mrays/s |"
@@ -59,7 +54,7 @@ def main(folder: Path, route: bool) -> None:
     for number, lanes, part, rays in UNITS:
         sizes, is_ecp5 = f"--lanes {lanes} --rays-in-flight {rays}", part.startswith("ecp5")
         clocks = max(cast(folder, number, sizes)["cycles"] / RAYS, SCANNER_CLOCKS if is_ecp5 else 0)
-        action = "bitstream" if route and is_ecp5 else "synth"
+        action = "bitstream" if is_ecp5 else "synth"
         used = json.loads(
             kinray(folder, f"rtu {action} --json --number {number} --part {part} {sizes} --out fpga")
         )
@@ -70,4 +65,4 @@ def main(folder: Path, route: bool) -> None:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
-        main(Path(name), "--route" in sys.argv[1:])
+        main(Path(name))

@@ -2,6 +2,7 @@
 //!
 //! A [`spec::Spec`] is compiled into a `.kin` image, and a [`Model`] is a view of one.
 
+#[cfg(feature = "builder")]
 mod build;
 pub mod features;
 mod ids;
@@ -14,6 +15,7 @@ pub mod spec;
 mod tables;
 mod validate;
 
+#[cfg(feature = "builder")]
 pub use build::{BuildError, Sizes};
 pub use ids::*;
 pub use image::{CRC, ImageError, Section, image_holds};

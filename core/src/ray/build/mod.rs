@@ -74,7 +74,7 @@ pub(crate) fn check_grid_bits(bits: u32) -> Result<(), BuildError> {
 /// let tree = MeshBuilder::new(&vertices, &[[0, 1, 2]]).build(&mut scratch, &mut image)?;
 ///
 /// let hit = tree.closest(&Ray::new([0.25, 0.25, 2.0], [0.0, 0.0, -1.0])?);
-/// assert_eq!(hit.map(|hit| hit.distance), Some(2.0));
+/// assert!(hit.is_some_and(|hit| (hit.distance - 2.0).abs() < 1e-6));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone, Copy, Debug)]

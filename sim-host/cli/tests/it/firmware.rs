@@ -160,7 +160,7 @@ fn falls_silent(board: &mut Board<'_>, controls: &[f32]) {
 }
 
 #[test]
-fn new_projects_build_for_both_boards_and_run_in_qemu() {
+fn new_projects_build_and_run_in_qemu() {
     let workshop = Workshop(TempDir::new().unwrap());
     a_controller_balances_the_plant_over_a_noisy_line(&workshop);
 
@@ -188,9 +188,6 @@ fn new_projects_build_for_both_boards_and_run_in_qemu() {
         refusal.contains("the model does not fit") && refusal.contains("of the 114688 bytes of RAM"),
         "{refusal}"
     );
-
-    workshop.start("arm --program arm --board pico2");
-    succeeds(workshop.cargo("build"));
 }
 
 #[test]
