@@ -121,7 +121,12 @@ impl<S: Real> Dynamics<'_, S> {
         let own = bodies.iter().zip(&model.body_poses[first..]).zip(&model.inertials[first..]);
         for (index, ((body, &rest), inertial)) in (first..).zip(own) {
             let Some((joint, hinge)) = plain_hinge(model, body) else {
-                self.links[index] = self.cross_joints(model, index, [qpos, qvel, qacc]);
+                self.links[index] = match model.joints[body.joints.range()] {
+                    [ref joint] if model.links(features::QUATERNIONS) && joint.kind == JointKind::Free => {
+                        self.float_freely(joint, inertial, lift, [qpos, qvel, qacc])
+                    }
+                    _ => self.cross_joints(model, index, [qpos, qvel, qacc]),
+                };
                 continue;
             };
             let (rest, axis, dof) = (Pose::from(rest), Vec3::from(hinge.axis), joint.dof as usize);
@@ -135,7 +140,29 @@ impl<S: Real> Dynamics<'_, S> {
         }
     }
 
-    /// The same for a body with any joints. It works in the parent's axes, about where the body is at rest.
+    /// The same for a free body. Its state has its turning in its own axes already, and its parent is at rest.
+    #[inline(never)]
+    fn float_freely(
+        &mut self,
+        joint: &Joint,
+        inertial: &Inertial<S>,
+        lift: Vec3<S>,
+        [qpos, qvel, qacc]: [&[S]; 3],
+    ) -> Link<S> {
+        let (qpos, dofs) = (&qpos[joint.qpos as usize..][..7], joint.dof as usize..joint.dof as usize + 6);
+        let (qvel, qacc, axes) = (&qvel[dofs.clone()], &qacc[dofs.clone()], &mut self.link_axes[dofs]);
+        let frame = Frame::new(Vec3::read(qpos), Quat::read(&qpos[3..]).to_matrix());
+        let sliding = frame.rotation().transpose().0;
+        for (index, turning) in [Vec3::X, Vec3::Y, Vec3::Z].into_iter().enumerate() {
+            axes[index] = Motion::new(Vec3::ZERO, sliding[index]);
+            axes[index + 3] = Motion::new(turning, Vec3::ZERO);
+        }
+        let (spin, spin_rate) = (Vec3::read(&qvel[3..]), Vec3::read(&qacc[3..]));
+        let acceleration = frame.unrotate(lift + Vec3::read(qacc));
+        Link::new(&frame, Rates { spin, spin_rate, acceleration }, inertial)
+    }
+
+    /// The same for a body with any other joints. It works in the parent's axes, about where the body is at rest.
     #[inline(never)]
     fn cross_joints<const F: u32>(
         &mut self,
@@ -143,7 +170,7 @@ impl<S: Real> Dynamics<'_, S> {
         index: usize,
         [qpos, qvel, qacc]: [&[S]; 3],
     ) -> Link<S> {
-        let (body, mut rest) = (&model.bodies[index], Pose::from(model.body_poses[index]));
+        let (body, rest) = (&model.bodies[index], Pose::from(model.body_poses[index]));
         let above = self.links[body.parent as usize].rates_at(rest.position);
         let (mut pose, joints) = (Pose::new(Vec3::ZERO, rest.orientation), body.joints.range());
         let mut velocity = Motion::new(above.spin, Vec3::ZERO);
@@ -151,17 +178,10 @@ impl<S: Real> Dynamics<'_, S> {
         for (joint, frame) in model.joints[joints.clone()].iter().zip(&model.joint_frames[joints]) {
             let (qpos, first) = (&qpos[joint.qpos as usize..], joint.dof as usize);
             pose = move_joint(model, joint, frame, pose, Vec3::ZERO, qpos, &mut self.link_axes[first..]);
-            // A free body's parent is at rest, and its translations keep their directions as it turns.
-            let is_free = model.links(features::QUATERNIONS) && joint.kind == JointKind::Free;
-            if is_free {
-                rest.position = Vec3::read(qpos);
-            }
             let mut relative = Motion::ZERO;
             for dof in first..first + joint.kind.dofs() {
                 rate += self.link_axes[dof] * qacc[dof];
-                if !is_free || dof >= first + 3 {
-                    relative += self.link_axes[dof] * qvel[dof];
-                }
+                relative += self.link_axes[dof] * qvel[dof];
             }
             rate += velocity.cross(&relative);
             velocity += relative;
