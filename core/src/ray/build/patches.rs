@@ -2,18 +2,24 @@
 //!
 //! Six vertices hold four triangles only if these share edges. So patches grow across edges, in
 //! rounds: each round joins neighbours two by two, those with the smallest joint box first.
+//! A large mesh is taken region by region, so that a round works within the CPU's cache.
 
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
 use super::threads::Threads;
 use super::{Leaf, Snapped};
-use crate::ray::Triangles;
 use crate::ray::grid::CellBox;
+use crate::ray::{GRID_BITS, Triangles};
 
 /// Singles make pairs, pairs make fours, and two more rounds place what is left over.
 const ROUNDS: u16 = 4;
 /// Patches stay apart if their joint box has more than this times the area of their own two.
 const MAX_GROWTH: f32 = 2.0;
+
+/// A region has about this many triangles or fewer, if the mesh is an even surface.
+const REGION_TRIANGLES: usize = 1 << 12;
+/// The most times that each axis is halved into regions. It leaves an area 20 bits of a key.
+const MAX_HALVINGS: u32 = 4;
 
 /// Triangles that fit in one leaf.
 #[derive(Clone, Copy, FromBytes, IntoBytes, Immutable)]
@@ -33,7 +39,7 @@ impl Patch {
     }
 }
 
-/// Two triangles that might share a leaf.
+/// Two triangles that might share a leaf. Until [`link_neighbours`], it is a mark and one triangle.
 #[derive(Clone, Copy, FromBytes, IntoBytes, Immutable)]
 #[repr(C)]
 pub(super) struct Link {
@@ -60,6 +66,13 @@ fn edge_key(from: [u32; 3], to: [u32; 3]) -> u32 {
     (from.min(to).into_iter().chain(from.max(to)).fold(0, mix) >> 8) as u32
 }
 
+/// The region of a cell, in the top `3 * halvings` bits of a key.
+fn region_key(cell: [u32; 3], halvings: u32) -> u32 {
+    let region =
+        cell.iter().fold(0, |key, coordinate| key << halvings | coordinate >> (GRID_BITS - halvings));
+    region.rotate_right(3 * halvings)
+}
+
 /// The cell's place on a Z-order curve of 10 bits an axis.
 fn curve_key(cell: [u32; 3]) -> u32 {
     (14..24)
@@ -72,6 +85,7 @@ struct Growth<'a> {
     patches: &'a mut [Patch],
     /// The patch of each triangle.
     owners: &'a mut [u32],
+    halvings: u32,
     threads: Threads,
 }
 
@@ -108,8 +122,9 @@ impl Growth<'_> {
     fn round<'l>(&mut self, links: &'l mut [Link], round: u16) -> &'l mut [Link] {
         let mut kept = 0;
         for index in 0..links.len() {
-            if let Some((_, area)) = self.candidates(&links[index]) {
-                links[kept] = Link { key: area.to_bits(), ..links[index] };
+            if let Some(([first, _], area)) = self.candidates(&links[index]) {
+                let region = region_key(self.patches[first].bounds.low, self.halvings);
+                links[kept] = Link { key: region | area.to_bits() >> (3 * self.halvings), ..links[index] };
                 kept += 1;
             }
         }
@@ -124,14 +139,14 @@ impl Growth<'_> {
     }
 }
 
-/// Sorts links of one triangle each, and links each to the next one if `are_linked` by their keys.
-fn link_neighbours(links: &mut [Link], threads: Threads, are_linked: fn(u32, u32) -> bool) -> &mut [Link] {
+/// Sorts links of one triangle each, and links each to the next one if `are_linked`.
+fn link_neighbours(links: &mut [Link], threads: Threads, are_linked: fn(Link, Link) -> bool) -> &mut [Link] {
     sort(links, threads);
     let mut kept = 0;
     for index in 1..links.len() {
         let (previous, next) = (links[index - 1], links[index]);
-        if are_linked(previous.key, next.key) {
-            links[kept] = Link { key: 0, triangles: [previous.triangles[0], next.triangles[0]] };
+        if are_linked(previous, next) {
+            links[kept] = Link { key: 0, triangles: [previous.triangles[1], next.triangles[1]] };
             kept += 1;
         }
     }
@@ -146,6 +161,8 @@ pub(super) fn grow<'p>(
     links: &mut [Link],
     threads: Threads,
 ) -> &'p mut [Patch] {
+    let halvings =
+        (patches.len() / REGION_TRIANGLES).checked_ilog(4).map_or(0, |log| MAX_HALVINGS.min(log + 1));
     for (index, edges) in links.chunks_exact_mut(3).enumerate() {
         let triangle = index as u32;
         let corners = mesh.corners(triangle);
@@ -153,12 +170,14 @@ pub(super) fn grow<'p>(
         patches[index] = Patch { bounds, triangles: [triangle; 4], count: 1, round: 0 };
         owners[index] = triangle;
         for (side, edge) in edges.iter_mut().enumerate() {
-            *edge = Link { key: edge_key(corners[side], corners[(side + 1) % 3]), triangles: [triangle; 2] };
+            let (from, to) = (corners[side], corners[(side + 1) % 3]);
+            *edge =
+                Link { key: region_key(from.min(to), halvings), triangles: [edge_key(from, to), triangle] };
         }
     }
-    let mut growth = Growth { mesh, patches, owners, threads };
-    (1..=ROUNDS)
-        .fold(link_neighbours(links, threads, |a, b| a == b), |links, round| growth.round(links, round));
+    let mut growth = Growth { mesh, patches, owners, halvings, threads };
+    let edges = link_neighbours(links, threads, |a, b| (a.key, a.triangles[0]) == (b.key, b.triangles[0]));
+    (1..=ROUNDS).fold(edges, |links, round| growth.round(links, round));
 
     // Any two triangles fit in a leaf, so those with no neighbour pair up with one nearby.
     let mut singles = 0;
