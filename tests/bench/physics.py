@@ -46,7 +46,6 @@ class Cost:
 
     cpu: float
     wall: float
-    mebibytes: float
 
 
 def measure(command: list[str]) -> Cost:
@@ -57,8 +56,17 @@ def measure(command: list[str]) -> Cost:
         _, status, usage = os.wait4(process.pid, 0)
         if status:
             raise SystemExit(f"{' '.join(command)} failed: {process.communicate()[1].decode()}")
-        turns.append([usage.ru_utime + usage.ru_stime, time.perf_counter() - start, usage.ru_maxrss / 1024])
+        turns.append([usage.ru_utime + usage.ru_stime, time.perf_counter() - start])
     return Cost(*np.min(turns, axis=0))
+
+
+def peak_mebibytes(command: list[str]) -> float:
+    """Watches the process, since the peak that `wait4` reports starts at this script's own."""
+    process, peaks = subprocess.Popen(command, stderr=subprocess.DEVNULL), []
+    while process.poll() is None:
+        peaks += re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())
+        time.sleep(0.002)
+    return max(map(int, peaks)) / 1024
 
 
 def info(path: Path, *flags: str) -> dict:
@@ -96,7 +104,7 @@ class Job:
         """Microseconds for a step of one environment, without what a run of one step takes."""
         loading, whole = (measure(self.command(steps, scalar, threads)) for steps in (1, self.steps))
         scale = 1e6 / ((self.steps - 1) * len(self.speeds))
-        return Cost((whole.cpu - loading.cpu) * scale, (whole.wall - loading.wall) * scale, whole.mebibytes)
+        return Cost((whole.cpu - loading.cpu) * scale, (whole.wall - loading.wall) * scale)
 
     def mujoco(self) -> float:
         """Microseconds of CPU time for a step of one environment, in MuJoCo's own loop."""
@@ -167,14 +175,14 @@ def batches(folder: Path) -> None:
     for envs in (256, 1024, 4096):
         job = Job(MODELS[1], envs, 1000, folder)
         one, two = job.kinray("f32"), job.kinray("f32", threads=2)
-        rows.append([envs, one.wall, one.mebibytes, one.wall / two.wall])
+        rows.append([envs, one.wall, peak_mebibytes(job.command(job.steps, "f32")), one.wall / two.wall])
     table(["Quadrupeds", "µs a step of each", "Peak memory, MiB", "Gain from a second thread"], rows)
 
 
 def boxes(count: int, sleep: str, folder: Path) -> list[object]:
     """A row for boxes at rest beside a swinging pendulum, timed once they have settled."""
     box = '<body pos="{} {} .1"><freejoint/><geom type="box" size=".1 .1 .1"/></body>'
-    path, settling, steps = folder / "boxes.xml", 200, 200_000 // (10 if sleep == "enable" else count)
+    path, settling, steps = folder / "boxes.xml", 200, 900_000 if sleep == "enable" else 1_000_000 // count
     path.write_text(
         f'<mujoco><option><flag sleep="{sleep}"/></option><worldbody><geom type="plane" size="1 1 1"/>'
         '<body pos="-3 0 2"><joint axis="0 1 0"/><geom pos=".5 0 0" size=".1"/></body>'
@@ -204,4 +212,5 @@ def main(folder: Path) -> None:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
+        os.chdir(name)  # MuJoCo leaves a log there
         main(Path(name))
