@@ -1,6 +1,6 @@
 """Prints the RTU's table of resources and speed, for each number format and count of lanes.
 
-`tests/bench/run rtu` runs it. Synthesis takes two minutes a row, and routing up to an hour for each ECP5.
+`tests/bench/run rtu` runs it. Synthesis takes two minutes a row.
 """
 
 import json
@@ -47,20 +47,14 @@ def write_scene(folder: Path) -> None:
 
 def main(folder: Path) -> None:
     write_scene(folder)
-    print(
-        "| Number | Lanes | Part | LUTs | Flip-flops | Multipliers | Block RAMs | Clocks a ray | MHz | Mrays/s |"
-    )
-    print("|---" * 10 + "|")
+    print("| Number | Lanes | Part | LUTs | Flip-flops | Multipliers | Block RAMs | Clocks a ray |")
+    print("|---" * 8 + "|")
     for number, lanes, part, rays in UNITS:
         sizes, is_ecp5 = f"--lanes {lanes} --rays-in-flight {rays}", part.startswith("ecp5")
         clocks = max(cast(folder, number, sizes)["cycles"] / RAYS, SCANNER_CLOCKS if is_ecp5 else 0)
-        action = "bitstream" if is_ecp5 else "synth"
-        used = json.loads(
-            kinray(folder, f"rtu {action} --json --number {number} --part {part} {sizes} --out fpga")
-        )
+        used = json.loads(kinray(folder, f"rtu synth --json --number {number} --part {part} {sizes}"))
         counts = [f"{used[key]:,}" for key in ("luts", "flip_flops", "multipliers", "block_rams")]
-        speed = [f"{used['mhz']:.1f}", f"{used['mhz'] / clocks:.1f}"] if "mhz" in used else ["–", "–"]
-        print("|", " | ".join([number, str(lanes), part, *counts, f"{clocks:.1f}", *speed]), "|", flush=True)
+        print("|", " | ".join([number, str(lanes), part, *counts, f"{clocks:.1f}"]), "|", flush=True)
 
 
 if __name__ == "__main__":
