@@ -18,7 +18,7 @@ const LINKS: [ItemKind; 4] = [ItemKind::Tendon, ItemKind::Equality, ItemKind::Ac
 
 impl Description {
     /// Adds another model at a pose in the world, with `prefix` before all its names. Its options are
-    /// left out, and so are the keyframes of both, whose states no longer fit.
+    /// left out, and so are the keyframes of both, whose states do not fit the whole.
     pub fn merge(&mut self, mut other: Self, prefix: &str, pose: Pose<f64>) {
         other.rename(prefix, "");
         self.take_tree(&mut other, BodyId::WORLD, pose);

@@ -176,7 +176,7 @@ impl Description {
         }
         actuator.force_range = joint.force_range;
         self.actuators.push(Item { name: joint.name.clone(), origin: joint.origin.clone(), value: actuator });
-        // A keyframe's controls no longer fit, unless the new one is added.
+        // A keyframe needs a control for the new actuator too.
         self.keys.iter_mut().filter(|key| !key.ctrl.is_empty()).for_each(|key| key.ctrl.push(0.0));
         Ok(ActuatorId(self.actuators.len() as u32 - 1))
     }
