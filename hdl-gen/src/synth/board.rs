@@ -70,8 +70,9 @@ pub fn route(config: &Config, part: Part, mhz: u32, folder: &Path) -> Result<Syn
     if !report.fits {
         return refuse(format!("the unit takes {:?}, and the part has {:?}", report.used, report.available));
     }
+    // `--router router2` does not converge on these units.
     let arguments = format!(
-        "{device} --package CABGA381 --speed 6 --json {NETLIST} --router router2 --lpf {TOP}.lpf --textcfg routed.config \
+        "{device} --package CABGA381 --speed 6 --json {NETLIST} --lpf {TOP}.lpf --textcfg routed.config \
          --report routed.json --timing-allow-fail --quiet --log nextpnr.log"
     );
     Tool::NEXTPNR.run(folder, arguments.split_whitespace())?;

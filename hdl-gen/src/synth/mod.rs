@@ -159,9 +159,10 @@ fn map(config: &Config, part: Part, mhz: u32, folder: &Path) -> Result<Synthesis
     let names = files.iter().map(|(name, _)| name.as_str()).filter(|name| name.ends_with(".v"));
     let names = Vec::from_iter(names).join(" ");
     // Mapping a module once is many times quicker than mapping each of its copies.
+    // `-cmp2softlogic` would save LUTs, but with it Yosys 0.69 maps `5 < x` as `5 <= x`.
     let map = if part.is_ecp5() {
         format!(
-            "setattr -mod -set keep_hierarchy 1 {REPEATED}; synth_ecp5 -nowidelut -cmp2softlogic -top {top} -run :check; \
+            "setattr -mod -set keep_hierarchy 1 {REPEATED}; synth_ecp5 -nowidelut -top {top} -run :check; \
              setattr -mod -unset keep_hierarchy; flatten; delete t:$scopeinfo; opt_clean -purge; hierarchy -top {top}; \
              blackbox =A:whitebox; write_json {NETLIST}"
         )

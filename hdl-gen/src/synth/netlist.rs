@@ -12,6 +12,9 @@ use crate::{Result, SpiUnit};
 const TOP: &str = "kinray_rtu_spi";
 /// Yosys's models of look-up tables, flip-flops, LUT RAM and carry chains.
 const MODELS: [&str; 2] = ["common_sim", "ccu2c_sim"];
+/// Parameters of a block RAM that are the same in all of a unit's, and that `ecp5_blocks.v` takes for granted.
+const RAM_MODES: &str = "ASYNC_RESET_RELEASE CLKAMUX CLKBMUX CSDECODE_A CSDECODE_B GSR REGMODE_A REGMODE_B \
+                         RESETMODE WRITEMODE_A WRITEMODE_B";
 
 impl SpiUnit {
     /// The netlist that [`synthesize`](crate::synthesize) or [`route`](crate::route) left in `folder`, cell
@@ -20,10 +23,12 @@ impl SpiUnit {
         let (netlist, scratch) = (folder.join(NETLIST), tools::scratch()?);
         fs::copy(&netlist, scratch.path().join(NETLIST)).map_err(at(&netlist))?;
         let models = MODELS.map(|name| format!("write_file {name}.v +/ecp5/{name}.vh")).join("; ");
+        let contents = (0..64).map(|row| format!("INITVAL_{row:02X}"));
+        let unset = Vec::from_iter(RAM_MODES.split(' ').map(str::to_owned).chain(contents)).join(" -unset ");
         // Verilator takes a vector whose bits depend on each other for a loop.
         let script = format!(
             "read_json {NETLIST}; hierarchy -top {TOP}; splitnets; opt_clean -purge; rename -hide; \
-             write_verilog -noattr cells.v; {models}"
+             setparam -unset {unset} t:DP16KD; write_verilog -noattr cells.v; {models}"
         );
         Tool::YOSYS.run(scratch.path(), ["-q", "-p", &script])?;
         let mut files = vec![("ecp5_blocks.v".to_owned(), include_str!("ecp5_blocks.v").to_owned())];
