@@ -70,7 +70,7 @@ pub fn route(config: &Config, part: Part, mhz: u32, folder: &Path) -> Result<Syn
     if !report.fits {
         return refuse(format!("the unit takes {:?}, and the part has {:?}", report.used, report.available));
     }
-    // `--router router2` does not converge on these units.
+    // The default router finishes the 85F. With `--router router2`, the overuse on a 25F stops falling.
     let arguments = format!(
         "{device} --package CABGA381 --speed 6 --json {NETLIST} --lpf {TOP}.lpf --textcfg routed.config \
          --report routed.json --timing-allow-fail --quiet --log nextpnr.log"
