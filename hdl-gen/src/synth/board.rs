@@ -70,10 +70,10 @@ pub fn route(config: &Config, part: Part, mhz: u32, folder: &Path) -> Result<Syn
     if !report.fits {
         return refuse(format!("the unit takes {:?}, and the part has {:?}", report.used, report.available));
     }
-    // The default router finishes the 85F. With `--router router2`, the overuse on a 25F stops falling.
+    // On a full 25F the static placer's wires are an eighth shorter than the default's, and router2 never ends.
     let arguments = format!(
         "{device} --package CABGA381 --speed 6 --json {NETLIST} --lpf {TOP}.lpf --textcfg routed.config \
-         --report routed.json --timing-allow-fail --quiet --log nextpnr.log"
+         --placer static --report routed.json --timing-allow-fail --quiet --log nextpnr.log"
     );
     Tool::NEXTPNR.run(folder, arguments.split_whitespace())?;
     let routed: Report = read_json(&folder.join("routed.json"), "nextpnr")?;

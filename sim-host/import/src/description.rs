@@ -236,6 +236,10 @@ impl Description {
 
     /// Reads a `.toml` scene, or else an MJCF or URDF file, as its root element says.
     pub fn load(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Self> {
+        if Mesh::is_mesh_file(path.as_ref()) {
+            let cause = "a mesh is not a model; name it as the file of an [[entity]] in a .toml scene";
+            return Err(Error::new(cause).in_file(path.as_ref()));
+        }
         let limit = if is_scene(path.as_ref()) { MAX_SCENE_BYTES } else { MAX_XML_BYTES };
         Self::parse(&file::text(&file::read(path.as_ref(), limit)?), path, options)
     }

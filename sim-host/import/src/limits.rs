@@ -1,6 +1,6 @@
 //! The most that the readers accept. Input past a limit is refused at once.
 
-/// The size of one MJCF or URDF file.
+/// The size of one MJCF or URDF file, and of a model's attributes after includes and copies.
 pub const MAX_XML_BYTES: u64 = 128 << 20;
 /// The XML elements of one model or mesh, after includes and copies.
 pub const MAX_ELEMENTS: usize = 1_000_000;

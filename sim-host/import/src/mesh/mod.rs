@@ -7,6 +7,7 @@ mod obj;
 mod placement;
 mod polygon;
 mod stl;
+mod survey;
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -40,6 +41,7 @@ impl Mesh {
 
     /// The mesh, and how many of its triangles belong to the first object or group of an OBJ file.
     pub(crate) fn load_parts(path: &Path) -> Result<(Self, Option<usize>)> {
+        check_count(survey::least_triangles(path)).map_err(|error| error.in_file(path))?;
         let bytes = file::read(path, file::MAX_FILE_BYTES)?;
         let mut first_part = None;
         let mesh = match file::extension(path).as_str() {

@@ -3,25 +3,37 @@
 use super::{Mesh, check_count, polygon, position};
 use crate::{Error, Result, file};
 
-const HEADER_BYTES: usize = 84;
+pub(super) const HEADER_BYTES: usize = 84;
 const FACET_BYTES: usize = 50;
 
 pub(super) fn parse(bytes: &[u8]) -> Result<Mesh> {
-    // Binary headers may start with `solid` too, so the length decides: four bytes of text read as
-    // a count of over a hundred million facets.
-    let declared =
-        bytes.get(HEADER_BYTES - 4..).and_then(<[u8]>::first_chunk).map(|n| u32::from_le_bytes(*n));
-    let held = bytes.len().saturating_sub(HEADER_BYTES) / FACET_BYTES;
-    if let Some(count) = declared.map(|count| count as usize).filter(|count| (1..=held).contains(count)) {
+    if let Some(count) = binary_facets(bytes, bytes.len()) {
         return binary(&bytes[HEADER_BYTES..][..count * FACET_BYTES]);
     }
     let text = file::text(bytes);
-    match declared {
+    let held = held(bytes.len());
+    match declared(bytes) {
         Some(count) if text.trim_end_matches('\0').contains('\0') => Err(Error::new(format!(
             "the header of this binary STL declares {count} triangles, but the file holds {held}"
         ))),
         _ => ascii(&text),
     }
+}
+
+fn declared(head: &[u8]) -> Option<usize> {
+    Some(u32::from_le_bytes(*head.get(HEADER_BYTES - 4..)?.first_chunk()?) as usize)
+}
+
+fn held(file_bytes: usize) -> usize {
+    file_bytes.saturating_sub(HEADER_BYTES) / FACET_BYTES
+}
+
+/// The facets of a file that starts with `head`, if it is binary.
+///
+/// Binary headers may start with `solid` too, so the length decides: four bytes of text read as a count
+/// of over a hundred million facets.
+pub(super) fn binary_facets(head: &[u8], file_bytes: usize) -> Option<usize> {
+    declared(head).filter(|count| (1..=held(file_bytes)).contains(count))
 }
 
 fn binary(facets: &[u8]) -> Result<Mesh> {
@@ -49,6 +61,7 @@ fn ascii(text: &str) -> Result<Mesh> {
                 mesh.vertices.push(position(&mut words).map_err(|error| error.at_line(number))?);
             } else if word.eq_ignore_ascii_case("endloop") {
                 polygon::triangulate(&corners, &mut mesh).map_err(|error| error.at_line(number))?;
+                check_count(mesh.triangles.len())?;
                 corners.clear();
                 in_loop = false;
             }

@@ -4,39 +4,22 @@ use std::rc::Rc;
 
 use kinray_core::model::{BodyId, ItemKind};
 
+use super::budget::Size;
 use super::include::locate;
 use super::tree::Placed;
 use super::{Reader, read_within};
 use crate::error::quote;
-use crate::limits::{MAX_ELEMENTS, MAX_INCLUDES};
+use crate::limits::MAX_INCLUDES;
 use crate::xml::Element;
 use crate::{Description, Result};
 
 /// How deep models may hold models. It also ends a cycle.
 const MAX_NESTING: usize = 16;
 
-/// What a model and all that it attaches have used of the limits.
-#[derive(Default)]
-pub(super) struct Budget {
-    elements: usize,
-    files: usize,
-    nesting: usize,
-}
-
-impl Budget {
-    pub(super) fn spend(&mut self, element: &Element, elements: usize) -> Result<()> {
-        self.elements += elements;
-        if self.elements > MAX_ELEMENTS {
-            return Err(element.error(format!("the model is over the limit of {MAX_ELEMENTS} elements")));
-        }
-        Ok(())
-    }
-}
-
 impl Reader<'_> {
     pub(super) fn child_model(&mut self, element: &Element) -> Result<()> {
-        self.budget.files += 1;
-        if self.budget.files > MAX_INCLUDES || self.budget.nesting == MAX_NESTING {
+        self.budget.models += 1;
+        if self.budget.models > MAX_INCLUDES || self.budget.nesting == MAX_NESTING {
             let limits = format!("{MAX_INCLUDES} files or {MAX_NESTING} levels");
             return Err(
                 element.error(format!("the models hold each other, or are over the limit of {limits}"))
@@ -69,8 +52,9 @@ impl Reader<'_> {
         let element = placed.element;
         let name = element.required("model")?;
         let unknown = || element.error(format!("there is no model named {}", quote(name)));
-        let mut child = Description::clone(self.assets.models.get(name).ok_or_else(unknown)?);
-        self.budget.spend(element, child.item_count())?;
+        let child = self.assets.models.get(name).ok_or_else(unknown)?;
+        self.budget.spend(element, Size::ELEMENT, child.item_count())?;
+        let mut child = Description::clone(child);
         if let Some(name) = element.get("body").filter(|&name| name != "world") {
             let unknown = || element.error(format!("that model has no body named {}", quote(name)));
             child.keep_subtree(BodyId(child.find(ItemKind::Body, name).ok_or_else(unknown)?));

@@ -2,30 +2,31 @@
 
 use std::path::{Path, PathBuf};
 
+use super::budget::{Budget, Size};
 use crate::Result;
 use crate::error::quote;
-use crate::limits::{MAX_DEPTH, MAX_ELEMENTS, MAX_INCLUDES};
+use crate::limits::{MAX_DEPTH, MAX_INCLUDES};
 use crate::xml::Element;
 
-pub(super) fn expand(root: &mut Element) -> Result<()> {
+pub(super) fn expand(root: &mut Element, budget: &mut Budget) -> Result<()> {
     let folder = root.origin.folder().to_owned();
     let seen = root.origin.file.iter().filter_map(|file| file.canonicalize().ok()).collect();
-    Includer { folder, seen, elements: 0 }.expand(root, 1)
+    Includer { folder, seen, budget }.expand(root, 1)
 }
 
-struct Includer {
+struct Includer<'a> {
     /// The main file's folder.
     folder: PathBuf,
     seen: Vec<PathBuf>,
-    elements: usize,
+    budget: &'a mut Budget,
 }
 
-impl Includer {
+impl Includer<'_> {
     fn expand(&mut self, parent: &mut Element, depth: usize) -> Result<()> {
-        self.elements += 1;
-        if depth > MAX_DEPTH || self.elements > MAX_ELEMENTS {
-            let limits = format!("{MAX_DEPTH} levels or {MAX_ELEMENTS} elements");
-            return Err(parent.error(format!("with its includes, the model is over the limit of {limits}")));
+        if depth > MAX_DEPTH {
+            return Err(
+                parent.error(format!("with its includes, the model is over the limit of {MAX_DEPTH} levels"))
+            );
         }
         let mut pending = std::mem::take(&mut parent.children);
         pending.reverse();
@@ -52,7 +53,8 @@ impl Includer {
             return Err(include.error(format!("the model is over the limit of {MAX_INCLUDES} includes")));
         }
         self.seen.push(identity);
-        Element::load(&path)
+        let root = Element::load(&path)?;
+        self.budget.spend(include, Size::of([&root]), 1).map(|()| root)
     }
 }
 

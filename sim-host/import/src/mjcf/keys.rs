@@ -3,6 +3,7 @@
 use kinray_core::model::{Activation, ItemKind, JointKind};
 
 use super::Reader;
+use super::budget::Size;
 use super::defaults::overwrite;
 use crate::{Item, Key, Result};
 
@@ -22,7 +23,11 @@ impl Reader<'_> {
         rest.act = model.actuators.iter().filter(|a| a.activation != Activation::None).map(|_| 0.0).collect();
         let mocaps: Vec<_> = model.bodies.iter().filter(|body| body.mocap).map(|body| body.pose).collect();
         for element in self.section("keyframe") {
-            self.budget.spend(element, (rest.qpos.len() + rest.ctrl.len() + mocaps.len()) / 100)?;
+            self.budget.spend(
+                element,
+                Size::ELEMENT,
+                (rest.qpos.len() + rest.ctrl.len() + mocaps.len()) / 100,
+            )?;
             let mut key = rest.clone();
             let mut positions: Vec<_> = mocaps.iter().map(|pose| pose.position.to_array()).collect();
             let mut turns: Vec<_> = mocaps.iter().map(|pose| pose.orientation.to_array()).collect();

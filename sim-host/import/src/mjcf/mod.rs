@@ -3,6 +3,7 @@
 mod actuators;
 mod assets;
 mod attach;
+mod budget;
 mod compiler;
 mod defaults;
 mod geoms;
@@ -20,6 +21,7 @@ use std::collections::HashMap;
 use kinray_core::model::ItemKind;
 use kinray_core::model::spec::Softness;
 
+use self::budget::{Budget, Size};
 use self::compiler::Compiler;
 pub(crate) use self::compiler::{turn_z_to, unit};
 use self::defaults::{Defaults, Layers};
@@ -29,15 +31,15 @@ use crate::xml::Element;
 use crate::{Description, Result};
 
 pub(crate) fn read(root: Element) -> Result<Description> {
-    read_within(root, &mut attach::Budget::default())
+    read_within(root, &mut Budget::default())
 }
 
-fn read_within(mut root: Element, budget: &mut attach::Budget) -> Result<Description> {
-    include::expand(&mut root)?;
+fn read_within(mut root: Element, budget: &mut Budget) -> Result<Description> {
+    budget.spend(&root, Size::of([&root]), 1)?;
+    include::expand(&mut root, budget)?;
     schema::check(&root)?;
     let compiler = Compiler::read(&root)?;
-    replicate::expand(&mut root, &compiler)?;
-    budget.spend(&root, root.descendants().count())?;
+    replicate::expand(&mut root, &compiler, budget)?;
     let mut model = Description::new(root.get("model").unwrap_or_default());
     model.origin = root.origin.clone();
     let mut reader = Reader {
@@ -74,7 +76,7 @@ struct Reader<'a> {
     cameras: HashMap<&'a str, tree::Placed<'a>>,
     /// What attached models hold besides their trees.
     attached: Vec<Description>,
-    budget: &'a mut attach::Budget,
+    budget: &'a mut Budget,
 }
 
 impl<'a> Reader<'a> {

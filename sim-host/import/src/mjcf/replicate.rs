@@ -4,21 +4,20 @@ use std::collections::HashSet;
 
 use kinray_core::math::Pose;
 
+use super::budget::{Budget, Size};
 use super::compiler::Compiler;
 use super::defaults::Layers;
 use crate::Result;
-use crate::limits::MAX_ELEMENTS;
 use crate::xml::Element;
 
 /// The sections that refer to others, each after those that it can refer to.
 const SECTIONS: [&str; 5] = ["contact", "tendon", "equality", "actuator", "sensor"];
 
-pub(super) fn expand(root: &mut Element, compiler: &Compiler) -> Result<()> {
+pub(super) fn expand(root: &mut Element, compiler: &Compiler, budget: &mut Budget) -> Result<()> {
     if !root.descendants().any(|element| element.tag == "replicate") {
         return Ok(());
     }
-    let room = MAX_ELEMENTS.saturating_sub(root.descendants().count());
-    let mut replicator = Replicator { compiler, referrers: Default::default(), room };
+    let mut replicator = Replicator { compiler, referrers: Default::default(), budget };
     for section in &mut root.children {
         if let Some(index) = SECTIONS.iter().position(|&tag| tag == section.tag) {
             replicator.referrers[index].append(&mut section.children);
@@ -41,8 +40,7 @@ struct Replicator<'a> {
     compiler: &'a Compiler,
     /// The contents of each of `SECTIONS`.
     referrers: [Vec<Element>; 5],
-    /// The elements that may yet be added.
-    room: usize,
+    budget: &'a mut Budget,
 }
 
 impl Replicator<'_> {
@@ -63,10 +61,13 @@ impl Replicator<'_> {
                 dependent.iter().filter_map(|item| Some(((*section).into(), item.get("name")?.into()))),
             );
         }
-        let size = dependents.iter().flatten().chain([&*element]).flat_map(Element::descendants).count();
-        let room = self.room.checked_sub(size.saturating_mul(count)).filter(|_| count > 0);
-        let too_many = format!("count must be positive, and keep the model within {MAX_ELEMENTS} elements");
-        self.room = room.ok_or_else(|| element.error(too_many))?;
+        if count == 0 {
+            return Err(element.error("count must be positive"));
+        }
+        let separator = element.get("sep").unwrap_or_default().to_owned();
+        let mut size = Size::of(dependents.iter().flatten().chain([&*element]));
+        size.bytes += separator.len() * size.elements;
+        self.budget.spend(element, size, count)?;
 
         let offset = element.array("offset")?.unwrap_or([0.0; 3]);
         let step = Pose::new(offset.into(), self.compiler.orientation(&Layers::bare(element))?);
@@ -74,17 +75,16 @@ impl Replicator<'_> {
         let (contents, mut pose) = (std::mem::take(&mut element.children), Pose::IDENTITY);
         for index in 0..count {
             let digits = count.to_string().len();
-            let suffix = format!("{}{index:0digits$}", element.get("sep").unwrap_or_default());
+            let suffix = format!("{separator}{index:0digits$}");
             // MuJoCo multiplies the angles, which differs from repeating a turn about two axes.
             pose.orientation = self.compiler.euler(euler.map(|angle| angle * index as f64));
-            let text = |numbers: &[f64]| numbers.iter().map(|x| format!("{x} ")).collect();
+            let text = |numbers: &[f64]| numbers.iter().map(|x| format!("{x} ")).collect::<String>();
             let pose_numbers = pose.to_array();
             element.children.push(Element {
                 tag: "frame".into(),
-                attributes: vec![
-                    ("pos".into(), text(&pose_numbers[..3])),
-                    ("quat".into(), text(&pose_numbers[3..])),
-                ],
+                attributes: [("pos", text(&pose_numbers[..3])), ("quat", text(&pose_numbers[3..]))]
+                    .into_iter()
+                    .collect(),
                 children: contents.iter().map(|inner| renamed(inner, &inside, &suffix)).collect(),
                 origin: element.origin.clone(),
                 ..Element::default()
@@ -95,7 +95,7 @@ impl Replicator<'_> {
             pose = pose * step;
         }
         element.tag = "frame".into();
-        element.attributes.retain(|(key, _)| key == "childclass");
+        element.attributes = element.attributes.iter().filter(|&(key, _)| key == "childclass").collect();
         Ok(())
     }
 }
@@ -110,34 +110,31 @@ fn kind(word: &str) -> &str {
     }
 }
 
-fn is_reference_into(element: &Element, (key, value): &(String, String), inside: &Names) -> bool {
-    let word = match key.as_str() {
+fn is_reference_into(element: &Element, (key, value): (&str, &str), inside: &Names) -> bool {
+    let word = match key {
         "objname" => element.get("objtype").unwrap_or_default(),
         "refname" => element.get("reftype").unwrap_or_default(),
         other => other,
     };
-    inside.contains(&(kind(word).to_owned(), value.clone()))
+    inside.contains(&(kind(word).to_owned(), value.to_owned()))
 }
 
 fn refers_into(element: &Element, inside: &Names) -> bool {
     element.attributes.iter().any(|attribute| is_reference_into(element, attribute, inside))
 }
 
-fn renamed(element: &Element, inside: &Names, suffix: &str) -> Element {
+fn renamed<'a>(element: &'a Element, inside: &Names, suffix: &str) -> Element {
     let is_attachment = element.tag == "attach";
-    let rename = |attribute @ (key, value): &(String, String)| {
+    let rename = |(key, value): (&'a str, &str)| {
         let is_name = key == "name" && !value.is_empty();
-        let changes = is_name || !is_attachment && is_reference_into(element, attribute, inside);
-        (key.clone(), if changes { format!("{value}{suffix}") } else { value.clone() })
+        let changes = is_name || !is_attachment && is_reference_into(element, (key, value), inside);
+        (key, [value, if changes { suffix } else { "" }].concat())
     };
-    let mut attributes: Vec<_> = element.attributes.iter().map(rename).collect();
-    if is_attachment {
-        attributes.retain(|(key, _)| key != "suffix");
-        attributes.push(("suffix".into(), format!("{}{suffix}", element.get("suffix").unwrap_or_default())));
-    }
+    let kept = element.attributes.iter().filter(|&(key, _)| !is_attachment || key != "suffix");
+    let own = is_attachment.then(|| ("suffix", [element.get("suffix").unwrap_or_default(), suffix].concat()));
     Element {
         tag: element.tag.clone(),
-        attributes,
+        attributes: kept.map(rename).chain(own).collect(),
         children: element.children.iter().map(|child| renamed(child, inside, suffix)).collect(),
         text: String::new(),
         origin: element.origin.clone(),

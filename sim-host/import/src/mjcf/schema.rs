@@ -159,7 +159,7 @@ pub(super) fn check(parent: &Element) -> Result<()> {
         let Some((_, attributes)) = rule else {
             return Err(child.error(format!("this element is not supported inside <{}>", parent.tag)));
         };
-        for (key, _) in &child.attributes {
+        for (key, _) in child.attributes.iter() {
             if attributes.iter().any(|words| has(words, key)) {
                 continue;
             }

@@ -37,8 +37,16 @@ fn a_malformed_or_unsupported_model_is_refused_with_its_line_and_cause() {
         ("<worldbody><body><inertial mass='1' diaginertia='1 1 3'/></body></worldbody>", "balanceinertia"),
         (
             "<worldbody><replicate count='999999999'><site/></replicate></worldbody>",
-            "within 1000000 elements",
+            "over the limit of 1000000 elements",
         ),
+        (
+            &format!(
+                "<worldbody><replicate count='9999'><site user='{}'/></replicate></worldbody>",
+                "0 ".repeat(9999)
+            ),
+            "over the limit of 128 MiB",
+        ),
+        ("<worldbody><replicate count='0'><site/></replicate></worldbody>", "count must be positive"),
         ("\n<default><joint damping='1 2'/></default>\nLINK", "model.xml:2: <joint>: polynomial damping"),
         ("LINK<actuator><motor joint='k'/></actuator>", "no joint named \"k\""),
         ("LINK<actuator><muscle joint='j'/></actuator>", "<muscle>: this element is not supported"),
@@ -73,6 +81,22 @@ fn errors_point_into_included_files_and_cycles_end() {
     assert!(
         load("<mujoco><asset><model file='a.xml'/></asset></mujoco>").cause().contains("hold each other")
     );
+}
+
+#[test]
+fn an_include_counts_toward_the_limit_before_what_it_includes_is_read() {
+    let folder = Folder::new();
+    let half = |next: &str| format!("<mujoco>\n<include file='{next}'/>{}</mujoco>", "<a/>".repeat(500_000));
+    folder.write("b.xml", half("lost.xml"));
+    let error = Description::load(folder.write("a.xml", half("b.xml")), &ReadOptions::default()).unwrap_err();
+    assert!(error.cause().contains("over the limit of 1000000 elements"), "{error}");
+    assert!(error.file().unwrap().ends_with("a.xml") && error.line() == Some(2), "{error}");
+}
+
+#[test]
+fn a_mesh_given_as_a_model_is_told_where_it_belongs() {
+    let error = Description::load("cup.STL", &ReadOptions::default()).unwrap_err();
+    assert!(error.cause().contains("a mesh is not a model"), "{error}");
 }
 
 #[test]

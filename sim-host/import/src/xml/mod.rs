@@ -1,5 +1,7 @@
 //! An owned tree of XML elements that know their file and line, and their attributes as numbers.
 
+mod attributes;
+
 use std::fmt::Display;
 use std::path::Path;
 use std::str::FromStr;
@@ -8,14 +10,17 @@ use std::sync::Arc;
 use quick_xml::events::{BytesStart, Event};
 use quick_xml::{Reader, XmlVersion};
 
+use self::attributes::Attributes;
 use crate::error::quote;
 use crate::limits::{MAX_DEPTH, MAX_ELEMENTS, MAX_XML_BYTES};
 use crate::{Error, Origin, Result, file};
 
+const MAX_ATTRIBUTES: usize = 256;
+
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Element {
     pub(crate) tag: String,
-    pub(crate) attributes: Vec<(String, String)>,
+    pub(crate) attributes: Attributes,
     pub(crate) children: Vec<Element>,
     pub(crate) text: String,
     pub(crate) origin: Origin,
@@ -86,8 +91,8 @@ impl Element {
     }
 
     fn opened(start: &BytesStart<'_>, origin: Origin) -> Result<Self> {
-        const MAX_ATTRIBUTES: usize = 256;
-        let mut element = Self { tag: start.name().0.to_owned(), origin, ..Self::default() };
+        let attributes = Attributes::with_room_for(start.attributes_raw());
+        let mut element = Self { tag: start.name().0.to_owned(), attributes, origin, ..Self::default() };
         for attribute in start.attributes() {
             let bad = |cause: &dyn Display| element.error(format!("bad attribute: {cause}"));
             let attribute = attribute.map_err(|cause| bad(&cause))?;
@@ -95,7 +100,7 @@ impl Element {
             if element.attributes.len() == MAX_ATTRIBUTES {
                 return Err(element.error(format!("it is over the limit of {MAX_ATTRIBUTES} attributes")));
             }
-            element.attributes.push((attribute.key.0.to_owned(), value.into_owned()));
+            element.attributes.push(attribute.key.0, &value);
         }
         Ok(element)
     }
@@ -127,7 +132,7 @@ impl Element {
     }
 
     pub(crate) fn get(&self, key: &str) -> Option<&str> {
-        self.attributes.iter().find(|(name, _)| name == key).map(|(_, value)| value.as_str())
+        self.attributes.iter().find(|&(name, _)| name == key).map(|(_, value)| value)
     }
 
     pub(crate) fn required(&self, key: &str) -> Result<&str> {

@@ -1,0 +1,49 @@
+//! The attributes of an element, in two allocations however many there are.
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Attributes {
+    /// Each key and then its value, end to end.
+    text: String,
+    /// Where each key and its value end. The limits on files keep these far under 2³².
+    ends: Vec<[u32; 2]>,
+}
+
+impl Attributes {
+    /// Room for the attributes that `source`, the rest of a start tag, can hold.
+    pub(super) fn with_room_for(source: &str) -> Self {
+        let count = source.bytes().filter(|&byte| byte == b'=').count().min(super::MAX_ATTRIBUTES);
+        Self {
+            text: String::with_capacity(source.len().saturating_sub(4 * count)),
+            ends: Vec::with_capacity(count),
+        }
+    }
+
+    pub(crate) fn push(&mut self, key: &str, value: &str) {
+        self.text.extend([key, value]);
+        self.ends.push([self.text.len() - value.len(), self.text.len()].map(|end| end as u32));
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.ends.len()
+    }
+
+    /// The bytes that they take in a file, at least.
+    pub(crate) fn bytes(&self) -> usize {
+        self.text.len() + r#" ="""#.len() * self.len()
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.ends.iter().scan(0, |next, ends| {
+            let [middle, end] = ends.map(|end| end as usize);
+            Some((&self.text[std::mem::replace(next, end)..middle], &self.text[middle..end]))
+        })
+    }
+}
+
+impl<'a, V: AsRef<str>> FromIterator<(&'a str, V)> for Attributes {
+    fn from_iter<I: IntoIterator<Item = (&'a str, V)>>(pairs: I) -> Self {
+        let mut attributes = Self::default();
+        pairs.into_iter().for_each(|(key, value)| attributes.push(key, value.as_ref()));
+        attributes
+    }
+}
