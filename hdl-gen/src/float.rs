@@ -75,9 +75,11 @@ impl<'m> F32<'m> {
         self.exponent().below(self.exponent().literal(bound.to_bits() >> 23))
     }
 
-    /// Whether the magnitude is more than `bound`, or NaN.
+    /// Whether the magnitude is more than `bound`, a power of two or infinity, or is NaN.
     pub(crate) fn is_over(self, bound: f32) -> Wire<'m> {
-        self.magnitude().literal(bound.to_bits()).below(self.magnitude())
+        assert!(bound.to_bits().trailing_zeros() >= 23, "{bound} is no power of two");
+        let rounded = cat([self.0.low(23).any(), self.exponent()]);
+        rounded.literal(bound.to_bits() >> 22).below(rounded)
     }
 
     /// A number that is not zero times 2 to the 8-bit, two's complement `power`.

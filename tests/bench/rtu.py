@@ -1,16 +1,17 @@
 """Prints the RTU's table of resources and speed, for each number format and count of lanes.
 
-`tests/bench/run rtu` runs it. Synthesis takes two minutes a row.
+`tests/bench/run rtu` runs it, which takes hours, and leaves each row's logs in `target/bench`.
+Run by itself, it takes the rows to print, such as `fixed-4`.
 """
 
 import json
 import subprocess
-import tempfile
+import sys
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from rays import KINRAY, ray_sets, terrain, tessellate, write_stl
+from rays import HERE, KINRAY, ray_sets, terrain, tessellate, write_stl
 
 # Number format, lanes, part, and rays in flight.
 UNITS = [
@@ -34,7 +35,8 @@ def cast(folder: Path, number: str, sizes: str) -> dict[str, Any]:
     """The statistics of the unit behind AXI, whose cache holds the whole scene."""
     engine, stats = "rtu" if number == "f32" else "rtu-fixed", folder / "stats.json"
     kinray(
-        folder, f"cast mesh.stl --rays rays.npy --out hits.npy --stats {stats.name} --engine {engine} {sizes}"
+        folder,
+        f"cast mesh.stl --rays rays.npy --out hits.npy --stats {stats.name} --engine {engine} {sizes}",
     )
     return json.loads(stats.read_text())
 
@@ -45,18 +47,39 @@ def write_scene(folder: Path) -> None:
     np.save(folder / "rays.npy", ray_sets(vertices)["random"][:RAYS])
 
 
-def main(folder: Path) -> None:
+def row(number: str, lanes: int, part: str, rays: int) -> list[str]:
+    folder = HERE.parents[1] / "target/bench" / f"{number}-{lanes}"
+    folder.mkdir(parents=True, exist_ok=True)
     write_scene(folder)
-    print("| Number | Lanes | Part | LUTs | Flip-flops | Multipliers | Block RAMs | Clocks a ray |")
-    print("|---" * 8 + "|")
+    sizes, is_ecp5 = f"--lanes {lanes} --rays-in-flight {rays}", part.startswith("ecp5")
+    clocks = max(
+        cast(folder, number, sizes)["cycles"] / RAYS, SCANNER_CLOCKS if is_ecp5 else 0
+    )
+    action = "bitstream" if is_ecp5 else "synth"
+    used = json.loads(
+        kinray(
+            folder,
+            f"rtu {action} --json --number {number} --part {part} {sizes} --out fpga",
+        )
+    )
+    counts = [
+        f"{used[key]:,}" for key in ("luts", "flip_flops", "multipliers", "block_rams")
+    ]
+    speed = (
+        [f"{used['mhz']:.1f}", f"{used['mhz'] / clocks:.1f}"] if is_ecp5 else ["–", "–"]
+    )
+    return [number, str(lanes), part, *counts, f"{clocks:.1f}", *speed]
+
+
+def main(wanted: list[str]) -> None:
+    print(
+        "| Number | Lanes | Part | LUTs | Flip-flops | Multipliers | Block RAMs | Clocks a ray | MHz | Mrays/s |"
+    )
+    print("|---" * 10 + "|")
     for number, lanes, part, rays in UNITS:
-        sizes, is_ecp5 = f"--lanes {lanes} --rays-in-flight {rays}", part.startswith("ecp5")
-        clocks = max(cast(folder, number, sizes)["cycles"] / RAYS, SCANNER_CLOCKS if is_ecp5 else 0)
-        used = json.loads(kinray(folder, f"rtu synth --json --number {number} --part {part} {sizes}"))
-        counts = [f"{used[key]:,}" for key in ("luts", "flip_flops", "multipliers", "block_rams")]
-        print("|", " | ".join([number, str(lanes), part, *counts, f"{clocks:.1f}"]), "|", flush=True)
+        if not wanted or f"{number}-{lanes}" in wanted:
+            print("|", " | ".join(row(number, lanes, part, rays)), "|", flush=True)
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as name:
-        main(Path(name))
+    main(sys.argv[1:])

@@ -230,9 +230,6 @@ impl Check {
             if let Some(trial) = next {
                 inputs.iter().zip(&trial.inputs).for_each(|(&pin, bytes)| model.write(pin, bytes));
                 in_flight.push_back(trial);
-            } else {
-                // The inputs need not be held.
-                inputs.iter().for_each(|&pin| model.write(pin, &[]));
             }
             model.tick();
             report.cycles += 1;

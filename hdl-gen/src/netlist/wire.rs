@@ -55,6 +55,10 @@ impl<'m> Wire<'m> {
         access(&mut self.builder.module.borrow_mut().nets[self.id])
     }
 
+    pub(crate) fn is_same(self, other: Self) -> bool {
+        self.id == other.id
+    }
+
     pub(crate) fn builder(self) -> &'m Builder {
         self.builder
     }

@@ -1,6 +1,6 @@
 //! Sharing units over the clocks that a node has to itself.
 
-use crate::netlist::{Builder, Wire, cat};
+use crate::netlist::{Builder, Wire};
 
 /// The clocks that a node takes: one with four lanes, two with two, four with one.
 #[derive(Clone, Copy)]
@@ -18,6 +18,11 @@ impl<'m> Beats<'m> {
         Self { count, start }
     }
 
+    /// An input that comes from registers, which keep it for all of the node's clocks.
+    pub(crate) fn input(self, name: &str, width: u32) -> Wire<'m> {
+        self.start.builder().input(name, width).lasting(self.count)
+    }
+
     /// Applies `unit` to each item, building no more copies of it than the beats require.
     ///
     /// An item is a list of wires. A wire that all items have in common costs no multiplexer.
@@ -30,13 +35,20 @@ impl<'m> Beats<'m> {
             return items.iter().map(|item| unit(item)).collect();
         }
         let turns = items.len().div_ceil(items.len().div_ceil(self.count as usize));
-        let start = self.start.with(cat(items.iter().flatten().copied()));
+        let is_common = |field: usize| items.iter().all(|item| item[field].is_same(items[0][field]));
+        let needed_for = |field| if is_common(field) { turns as u32 } else { 1 };
+        let fields = items.iter().flat_map(|item| item.iter().enumerate());
+        let first = fields.filter_map(|(field, wire)| wire.steady_from(needed_for(field))).max().unwrap_or(0);
+        let start = self.start.align(Some(first));
         let mut results = Vec::new();
         for group in items.chunks(turns) {
             let operand = |field: usize| {
-                let mut held = group.iter().zip(1..).map(|(item, clock)| (item[field].sampled(start), clock));
-                let (first, _) = held.next().expect("a group has an item");
-                held.fold(first, |chosen, (wire, clock)| start.delay(clock).now().select(wire, chosen))
+                let at = |turn: u32| {
+                    let from = if is_common(field) { first } else { first + turn };
+                    group[turn as usize][field].during(from..from + needed_for(field))
+                };
+                let choose = |chosen, turn| start.delay(turn).now().select(at(turn), chosen);
+                (1..group.len() as u32).fold(at(0), choose).retimed(Some(first))
             };
             let operands: Vec<_> = (0..group[0].len()).map(operand).collect();
             let outputs = start.builder().unpaced(|| unit(&operands));
@@ -44,7 +56,11 @@ impl<'m> Beats<'m> {
                 let collect = |output: &Wire<'m>| {
                     let its_turn = start.with(*output).delay(turn).now();
                     let settled = output.stage().map(|stage| stage + turns as u32);
-                    output.now().sampled(its_turn).retimed(settled)
+                    output
+                        .now()
+                        .sampled(its_turn)
+                        .retimed(settled)
+                        .lasting(self.count + 1 + turn - turns as u32)
                 };
                 results.push(outputs.iter().map(collect).collect());
             }

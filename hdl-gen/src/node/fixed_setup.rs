@@ -73,8 +73,8 @@ fn reciprocal(divisor: Wire<'_>, bits: u32) -> Wire<'_> {
 pub(super) fn setup(m: &Builder, beats: u32) {
     m.purpose("Takes a world ray onto a tree's grid, as a line that climbs its major axis.");
     let beats = Beats::new(m, beats);
-    let entries = m.input("transform", 384).chunks(32);
-    let (origin, direction) = (m.input("origin", 96), m.input("direction", 96));
+    let entries = beats.input("transform", 384).chunks(32);
+    let (origin, direction) = (beats.input("origin", 96), beats.input("direction", 96));
     let row =
         |axis: usize| cat([entries[axis], entries[3 + axis], entries[6 + axis]]).named(&format!("row{axis}"));
 

@@ -36,8 +36,8 @@ fn decompress(m: &Builder, beats: u32) {
          from plane to plane as `scales`. Each lane's part is its vertex numbers or its twelve planes.",
     );
     let beats = Beats::new(m, beats);
-    let node = NodeBits(m.input("node", NODE_BITS));
-    let ray = GridRay::unpack((), m.input("ray", GridRay::width(())));
+    let node = NodeBits(beats.input("node", NODE_BITS));
+    let ray = GridRay::unpack((), beats.input("ray", GridRay::width(())));
     let is_leaf = node.is(NodeKind::Triangles).named("leaf");
     let inverse = F32::vector(ray.inverse);
 

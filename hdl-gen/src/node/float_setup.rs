@@ -32,8 +32,8 @@ fn largest<'m>(vector: &[Wire<'m>], name: &str) -> F32<'m> {
 pub(super) fn setup(m: &Builder, beats: u32) {
     m.purpose("Takes a world ray onto a tree's grid, and works out what the lanes need of it.");
     let beats = Beats::new(m, beats);
-    let entries = m.input("transform", 384).chunks(32);
-    let (origin, direction) = (m.input("origin", 96), m.input("direction", 96));
+    let entries = beats.input("transform", 384).chunks(32);
+    let (origin, direction) = (beats.input("origin", 96), beats.input("direction", 96));
     let row =
         |axis: usize| cat([entries[axis], entries[3 + axis], entries[6 + axis]]).named(&format!("row{axis}"));
 

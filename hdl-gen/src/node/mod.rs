@@ -63,16 +63,16 @@ pub(crate) fn instantiate<'m>(m: &'m Builder, config: &Config, inputs: &[(&str, 
 
 pub(crate) fn pipeline(m: &Builder, config: &Config) {
     m.purpose(&format!(
-        "Tests a ray against one node of any kind every {} clocks. `met` and `keys` tell of eight boxes, or of \
+        "Tests a ray against one node of any kind every {} clocks, through which its inputs must be held. `met` and `keys` tell of eight boxes, or of \
          triangle i in place 2i; `order` lists the places that are met, nearest first. For an instance, \
          `entered_ray` is the world ray on its grid.",
         config.beats()
     ));
     let beats = Beats::new(m, config.beats());
-    let node = NodeBits(m.input("node", NODE_BITS));
-    let ray = m.input("ray", ray_bits(config.number));
-    let (origin, direction) = (m.input("origin", 96), m.input("direction", 96));
-    let span = m.input("span", Span::width(()));
+    let node = NodeBits(beats.input("node", NODE_BITS));
+    let ray = beats.input("ray", ray_bits(config.number));
+    let (origin, direction) = (beats.input("origin", 96), beats.input("direction", 96));
+    let span = beats.input("span", Span::width(()));
 
     let (lanes, setup): (_, fn(&Builder, u32)) = match config.number {
         Number::Float => (float_lane::lanes(beats, node, ray, span), float_setup::setup),

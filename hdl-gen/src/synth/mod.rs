@@ -16,6 +16,9 @@ use crate::{Config, Interface, Number, node};
 const REPEATED: &str =
     "kinray_lane kinray_measure kinray_shear kinray_reciprocal17 kinray_fadd kinray_fmul kinray_fdiv";
 
+/// Shallow memories that Yosys would make of LUTs, of which an ECP5-25F has none to spare.
+const WIDE_MEMORIES: &str = "m:world_rays m:grid_rays kinray_fifo_32x1??/m:items";
+
 /// What Yosys leaves of a unit for an ECP5, in the folder of a run.
 const NETLIST: &str = "netlist.json";
 
@@ -162,7 +165,7 @@ fn map(config: &Config, part: Part, mhz: u32, folder: &Path) -> Result<Synthesis
     // `-cmp2softlogic` would save LUTs, but with it Yosys 0.69 maps `5 < x` as `5 <= x`.
     let map = if part.is_ecp5() {
         format!(
-            "setattr -mod -set keep_hierarchy 1 {REPEATED}; synth_ecp5 -nowidelut -top {top} -run :check; \
+            "setattr -set ram_style \"block\" {WIDE_MEMORIES}; setattr -mod -set keep_hierarchy 1 {REPEATED}; synth_ecp5 -nowidelut -top {top} -run :check; \
              setattr -mod -unset keep_hierarchy; flatten; delete t:$scopeinfo; opt_clean -purge; hierarchy -top {top}; \
              blackbox =A:whitebox; write_json {NETLIST}"
         )

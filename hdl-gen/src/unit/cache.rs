@@ -27,7 +27,7 @@ pub(crate) fn axi_inputs<'m>(m: &'m Builder, config: &Config) -> Vec<(&'static s
 
 pub(crate) fn scene_memory(m: &Builder, config: &Config) {
     m.purpose(
-        "Holds a whole scene. It is written a word at a time, and gives a node two clocks after its address.",
+        "Holds a whole scene. It is written a word at a time, and gives a node a clock after its address.",
     );
     let bits = index_bits(config.nodes);
     let (write, word, data) = (m.pin("write", 1), m.pin("word", bits + 4), m.pin("data", 32));
@@ -37,7 +37,7 @@ pub(crate) fn scene_memory(m: &Builder, config: &Config) {
         words.write(write & word.low(4).is(bank), word.above(4), data);
         words.read(&format!("word{bank}"), address)
     });
-    m.output("node", cat(banks).reg("whole_node"));
+    m.output("node", cat(banks));
 }
 
 pub(crate) fn cache<'m>(m: &'m Builder, config: &Config) {
@@ -88,7 +88,7 @@ pub(crate) fn cache<'m>(m: &'m Builder, config: &Config) {
     let node = merges.reg("merged").select(new_node.reg("new_node"), lines.read("old_node", line(decided)));
     m.output("reply_valid", hit | merges);
     m.output("reply", hit.select(decided.pack(config), refill.pack(config)));
-    m.output("node", node.reg("fetched"));
+    m.output("node", node);
     let patience = m.register("patience", 3, 0_u8);
     patience.load(turn.delay(2), (hit & refills.valid).gate(patience.successor()));
     m.output("pause", patience.all() | (refills.level.above(3).any() & hit).strobe().reg("crowded"));

@@ -14,8 +14,8 @@ use crate::float::F32;
 use crate::netlist::{Builder, Register, Wire, bundle, cat, index_bits};
 use crate::node::{self, INDEX_BITS, KEY_BITS, NODE_BITS, NodeBits, Span};
 
-/// The clocks by which a node follows its step out of the fetch.
-pub(crate) const NODE_LAG: u32 = 2;
+/// The stage at which a step's node and ray have come out of their memories and through a register.
+const JOINED: u32 = 2;
 /// The free slots that `roomy` promises.
 const ROOM: u32 = 4;
 
@@ -64,7 +64,7 @@ fn sanitize<'m>(query: Query<'m>) -> (WorldRay<'m>, Wire<'m>, Wire<'m>) {
 pub(crate) fn traversal(m: &Builder, config: &Config) {
     m.purpose(
         "Takes rays through both levels of a scene. Each step goes out on `request` to have its node fetched, \
-         and comes back on `reply`, in any order, with the node two clocks behind it.",
+         and comes back on `reply`, in any order, with the node a clock behind it.",
     );
     let slot_bits = index_bits(config.rays);
     let (admit, query) = (m.pin("admit", 1), m.pin("query", Query::width(config)));
@@ -78,10 +78,11 @@ pub(crate) fn traversal(m: &Builder, config: &Config) {
     let valid = m.pin("reply_valid", 1).retimed(Some(0)).strobe();
     m.pace(valid, config.beats());
     let step = Step::unpack(config, m.pin("reply", Step::width(config)).retimed(Some(0)));
-    let node = NodeBits(m.pin("node", NODE_BITS).retimed(Some(NODE_LAG)));
-    let world = WorldRay::unpack((), world_rays.read("world_word", step.slot).reg("world"));
-    let ray = grid_rays.read("grid_word", cat([step.slot, step.level.bit(1)])).reg("grid_ray");
-    let span = Span { near: world.near, entry: step.entry, limit: step.limit }.pack(());
+    let node = NodeBits(m.pin("node", NODE_BITS).retimed(Some(JOINED - 1)).kept(JOINED));
+    let world = WorldRay::unpack((), world_rays.read("world_word", step.slot).kept(JOINED));
+    let ray = grid_rays.read("grid_word", cat([step.slot, step.level.bit(1)])).kept(JOINED);
+    let span =
+        Span { near: world.near, entry: step.entry.kept(JOINED), limit: step.limit.kept(JOINED) }.pack(());
     let inputs = [
         ("valid", valid),
         ("node", node.0),
