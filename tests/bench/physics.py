@@ -52,15 +52,10 @@ def measure(command: list[str]) -> Cost:
     """The least of each cost over some turns."""
     turns = []
     for _ in range(TURNS):
-        start, process = (
-            time.perf_counter(),
-            subprocess.Popen(command, stderr=subprocess.PIPE),
-        )
+        start, process = time.perf_counter(), subprocess.Popen(command, stderr=subprocess.PIPE)
         _, status, usage = os.wait4(process.pid, 0)
         if status:
-            raise SystemExit(
-                f"{' '.join(command)} failed: {process.communicate()[1].decode()}"
-            )
+            raise SystemExit(f"{' '.join(command)} failed: {process.communicate()[1].decode()}")
         turns.append([usage.ru_utime + usage.ru_stime, time.perf_counter() - start])
     return Cost(*np.min(turns, axis=0))
 
@@ -69,18 +64,14 @@ def peak_mebibytes(command: list[str]) -> float:
     """Watches the process, since the peak that `wait4` reports starts at this script's own."""
     process, peaks = subprocess.Popen(command, stderr=subprocess.DEVNULL), []
     while process.poll() is None:
-        peaks += re.findall(
-            r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text()
-        )
+        peaks += re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())
         time.sleep(0.002)
     return max(map(int, peaks)) / 1024
 
 
 def info(path: Path, *flags: str) -> dict:
     return json.loads(
-        subprocess.check_output(
-            [KINRAY, "info", path, "--json", *flags], stderr=subprocess.PIPE
-        )
+        subprocess.check_output([KINRAY, "info", path, "--json", *flags], stderr=subprocess.PIPE)
     )
 
 
@@ -95,41 +86,25 @@ class Job:
         random = np.random.default_rng(0)
         self.speeds = random.normal(0, 0.5, (envs, model.nv))
         low, high = model.actuator_ctrlrange.T
-        self.controls = low + (high - low) * random.uniform(
-            0.2, 0.8, (steps // HOLD, model.nu)
-        )
+        self.controls = low + (high - low) * random.uniform(0.2, 0.8, (steps // HOLD, model.nu))
         lines = [json.dumps({"qvel": speeds}) + "\n" for speeds in self.speeds.tolist()]
         (folder / "init.jsonl").write_text("".join(lines))
-        times = (
-            np.maximum(0, np.arange(len(self.controls)) * HOLD - 0.5)
-            * model.opt.timestep
-        )
+        times = np.maximum(0, np.arange(len(self.controls)) * HOLD - 0.5) * model.opt.timestep
         names = [actuator["name"] for actuator in info(path)["actuators"]]
         with (folder / "ctrl.csv").open("w") as file:
-            csv.writer(file).writerows(
-                [["time", *names], *np.column_stack([times, self.controls]).tolist()]
-            )
+            csv.writer(file).writerows([["time", *names], *np.column_stack([times, self.controls]).tolist()])
 
     def command(self, steps: int, scalar: str, threads: int = 1) -> list[str]:
         files = {"init": "init.jsonl", "ctrl": "ctrl.csv", "out": "out.csv"}
         flags = [f"--{flag}={self.folder / name}" for flag, name in files.items()]
-        flags += [
-            f"--steps={steps}",
-            f"--every={steps}",
-            f"--scalar={scalar}",
-            f"--threads={threads}",
-        ]
+        flags += [f"--steps={steps}", f"--every={steps}", f"--scalar={scalar}", f"--threads={threads}"]
         return [KINRAY, "run", str(self.path), *flags]
 
     def kinray(self, scalar: str, threads: int = 1) -> Cost:
         """Microseconds for a step of one environment, without what a run of one step takes."""
-        loading, whole = (
-            measure(self.command(steps, scalar, threads)) for steps in (1, self.steps)
-        )
+        loading, whole = (measure(self.command(steps, scalar, threads)) for steps in (1, self.steps))
         scale = 1e6 / ((self.steps - 1) * len(self.speeds))
-        return Cost(
-            (whole.cpu - loading.cpu) * scale, (whole.wall - loading.wall) * scale
-        )
+        return Cost((whole.cpu - loading.cpu) * scale, (whole.wall - loading.wall) * scale)
 
     def mujoco(self) -> float:
         """Microseconds of CPU time for a step of one environment, in MuJoCo's own loop."""
@@ -148,57 +123,32 @@ class Job:
         """The percentage of a sampled profile in each stage."""
         samples, shares = str(self.folder / "perf.data"), dict.fromkeys(STAGES, 0.0)
         record = ["perf", "record", "-q", "-e", "cpu-clock:u", "-o", samples]
-        subprocess.run(
-            [*record, *self.command(self.steps, "f64")],
-            check=True,
-            stderr=subprocess.PIPE,
-        )
-        report = subprocess.check_output(
-            ["perf", "report", "-q", "-i", samples, "-s", "symbol"], text=True
-        )
+        subprocess.run([*record, *self.command(self.steps, "f64")], check=True, stderr=subprocess.PIPE)
+        report = subprocess.check_output(["perf", "report", "-q", "-i", samples, "-s", "symbol"], text=True)
         for share, name in re.findall(r"([\d.]+)%\s+(.*)", report):
-            shares[
-                next(stage for stage in STAGES if re.search(STAGES[stage], name))
-            ] += float(share)
+            shares[next(stage for stage in STAGES if re.search(STAGES[stage], name))] += float(share)
         return shares
 
 
 def table(header: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
     names = list(header)
     for row in [names, ["---"] * len(names), *rows]:
-        print(
-            "|",
-            " | ".join(
-                f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in row
-            ),
-            "|",
-        )
+        print("|", " | ".join(f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in row), "|")
     print(flush=True)
 
 
 def draw(ratios: dict[str, tuple[float, float]]) -> None:
     pyplot.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "kinray"})
-    figure, plots = pyplot.subplots(
-        1, 2, sharey=True, figsize=(8, 2.6), layout="constrained"
-    )
+    figure, plots = pyplot.subplots(1, 2, sharey=True, figsize=(8, 2.6), layout="constrained")
     for plot, title, values in zip(
         plots, ["One environment, f64", "256 environments, f32"], zip(*ratios.values())
     ):
-        plot.bar_label(
-            plot.barh(list(ratios), values, color="#2673cc"), fmt="%.1f×", padding=3
-        )
+        plot.bar_label(plot.barh(list(ratios), values, color="#2673cc"), fmt="%.1f×", padding=3)
         plot.axvline(1, color="black", linewidth=1)
-        plot.set(
-            title=title,
-            xlabel="Speed on one thread; MuJoCo is 1",
-            xlim=(0, 1.15 * max(values)),
-        )
+        plot.set(title=title, xlabel="Speed on one thread; MuJoCo is 1", xlim=(0, 1.15 * max(values)))
         plot.spines[["top", "right"]].set_visible(False)
     plots[0].invert_yaxis()
-    figure.savefig(
-        ROOT / "docs/speed.svg",
-        metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]),
-    )
+    figure.savefig(ROOT / "docs/speed.svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
 
 
 def beside_mujoco(folder: Path) -> None:
@@ -207,32 +157,12 @@ def beside_mujoco(folder: Path) -> None:
         single = Job(path, 1, 30_000, folder)
         theirs, ours = single.mujoco(), single.kinray("f64").cpu
         if shutil.which("perf"):
-            stages.append(
-                [path.stem, *(f"{share:.0f}%" for share in single.stages().values())]
-            )
+            stages.append([path.stem, *(f"{share:.0f}%" for share in single.stages().values())])
         batch = Job(path, 256, 200, folder)
         ratios[path.stem] = (theirs / ours, batch.mujoco() / batch.kinray("f32").cpu)
         rows.append([path.stem, single.model.nv, theirs, ours, *ratios[path.stem]])
-    rows.append(
-        [
-            "Geometric mean",
-            "",
-            "",
-            "",
-            *np.exp(np.log(list(ratios.values())).mean(axis=0)),
-        ]
-    )
-    table(
-        [
-            "Model",
-            "Degrees of freedom",
-            "MuJoCo, µs",
-            "kinray, µs",
-            "Ratio",
-            "Ratio, 256 in f32",
-        ],
-        rows,
-    )
+    rows.append(["Geometric mean", "", "", "", *np.exp(np.log(list(ratios.values())).mean(axis=0))])
+    table(["Model", "Degrees of freedom", "MuJoCo, µs", "kinray, µs", "Ratio", "Ratio, 256 in f32"], rows)
     draw(ratios)
     if stages:
         table(["Model", *STAGES], stages)
@@ -245,51 +175,22 @@ def batches(folder: Path) -> None:
     for envs in (256, 1024, 4096):
         job = Job(MODELS[1], envs, 1000, folder)
         one, two = job.kinray("f32"), job.kinray("f32", threads=2)
-        rows.append(
-            [
-                envs,
-                one.wall,
-                peak_mebibytes(job.command(job.steps, "f32")),
-                one.wall / two.wall,
-            ]
-        )
-    table(
-        [
-            "Quadrupeds",
-            "µs a step of each",
-            "Peak memory, MiB",
-            "Gain from a second thread",
-        ],
-        rows,
-    )
+        rows.append([envs, one.wall, peak_mebibytes(job.command(job.steps, "f32")), one.wall / two.wall])
+    table(["Quadrupeds", "µs a step of each", "Peak memory, MiB", "Gain from a second thread"], rows)
 
 
 def boxes(count: int, sleep: str, folder: Path) -> list[object]:
     """A row for boxes at rest beside a swinging pendulum, timed once they have settled."""
     box = '<body pos="{} {} .1"><freejoint/><geom type="box" size=".1 .1 .1"/></body>'
-    path, settling, steps = (
-        folder / "boxes.xml",
-        200,
-        900_000 if sleep == "enable" else 1_000_000 // count,
-    )
+    path, settling, steps = folder / "boxes.xml", 200, 900_000 if sleep == "enable" else 1_000_000 // count
     path.write_text(
         f'<mujoco><option><flag sleep="{sleep}"/></option><worldbody><geom type="plane" size="1 1 1"/>'
         '<body pos="-3 0 2"><joint axis="0 1 0"/><geom pos=".5 0 0" size=".1"/></body>'
         + "".join(box.format(*divmod(index, 32)) for index in range(count))
         + "</worldbody></mujoco>"
     )
-    run = [
-        KINRAY,
-        "run",
-        str(path),
-        "--scalar=f64",
-        "--every=1000000",
-        f"--out={folder / 'out.csv'}",
-    ]
-    short, long = (
-        measure([*run, f"--steps={total}"]).cpu
-        for total in (settling, settling + steps)
-    )
+    run = [KINRAY, "run", str(path), "--scalar=f64", "--every=1000000", f"--out={folder / 'out.csv'}"]
+    short, long = (measure([*run, f"--steps={total}"]).cpu for total in (settling, settling + steps))
     model = mujoco.MjModel.from_xml_path(str(path))
     data = mujoco.MjData(model)
     mujoco.mj_step(model, data, 5 * settling)
@@ -299,22 +200,13 @@ def boxes(count: int, sleep: str, folder: Path) -> list[object]:
         (time.process_time() - start) * 1e6 / 200,
         info(path, "--scalar=f64")["world_bytes"] / 2**20,
     )
-    return [
-        count,
-        f"{sleep}d",
-        f"{theirs:,.0f}",
-        f"{(long - short) * 1e6 / steps:,.1f}",
-        memory,
-    ]
+    return [count, f"{sleep}d", f"{theirs:,.0f}", f"{(long - short) * 1e6 / steps:,.1f}", memory]
 
 
 def main(folder: Path) -> None:
     beside_mujoco(folder)
     batches(folder)
-    scenes = [
-        boxes(*scene, folder)
-        for scene in [(100, "disable"), (1000, "disable"), (1000, "enable")]
-    ]
+    scenes = [boxes(*scene, folder) for scene in [(100, "disable"), (1000, "disable"), (1000, "enable")]]
     table(["Boxes", "Hibernation", "MuJoCo, µs", "kinray, µs", "World, MiB"], scenes)
 
 

@@ -35,8 +35,7 @@ def cast(folder: Path, number: str, sizes: str) -> dict[str, Any]:
     """The statistics of the unit behind AXI, whose cache holds the whole scene."""
     engine, stats = "rtu" if number == "f32" else "rtu-fixed", folder / "stats.json"
     kinray(
-        folder,
-        f"cast mesh.stl --rays rays.npy --out hits.npy --stats {stats.name} --engine {engine} {sizes}",
+        folder, f"cast mesh.stl --rays rays.npy --out hits.npy --stats {stats.name} --engine {engine} {sizes}"
     )
     return json.loads(stats.read_text())
 
@@ -52,22 +51,13 @@ def row(number: str, lanes: int, part: str, rays: int) -> list[str]:
     folder.mkdir(parents=True, exist_ok=True)
     write_scene(folder)
     sizes, is_ecp5 = f"--lanes {lanes} --rays-in-flight {rays}", part.startswith("ecp5")
-    clocks = max(
-        cast(folder, number, sizes)["cycles"] / RAYS, SCANNER_CLOCKS if is_ecp5 else 0
-    )
+    clocks = max(cast(folder, number, sizes)["cycles"] / RAYS, SCANNER_CLOCKS if is_ecp5 else 0)
     action = "bitstream" if is_ecp5 else "synth"
     used = json.loads(
-        kinray(
-            folder,
-            f"rtu {action} --json --number {number} --part {part} {sizes} --out fpga",
-        )
+        kinray(folder, f"rtu {action} --json --number {number} --part {part} {sizes} --out fpga")
     )
-    counts = [
-        f"{used[key]:,}" for key in ("luts", "flip_flops", "multipliers", "block_rams")
-    ]
-    speed = (
-        [f"{used['mhz']:.1f}", f"{used['mhz'] / clocks:.1f}"] if is_ecp5 else ["–", "–"]
-    )
+    counts = [f"{used[key]:,}" for key in ("luts", "flip_flops", "multipliers", "block_rams")]
+    speed = [f"{used['mhz']:.1f}", f"{used['mhz'] / clocks:.1f}"] if is_ecp5 else ["–", "–"]
     return [number, str(lanes), part, *counts, f"{clocks:.1f}", *speed]
 
 
