@@ -44,18 +44,19 @@ def attributes(names: Iterable[str]) -> str:
 
 def sizes(folder: Path) -> Iterator[Case]:
     for name, mebibytes in [("a.xml", 128), ("a.urdf", 128), ("a.toml", 16), ("a.obj", 1024)]:
-        yield (f"Bytes of {Path(name).suffix}", sparse(folder / name, (mebibytes << 20) + 1), "limit of")
+        yield f"Bytes of {Path(name).suffix}", sparse(folder / name, (mebibytes << 20) + 1), "limit of"
 
 
 def xml(folder: Path) -> Iterator[Case]:
     path, repeat = folder / "a.xml", itertools.repeat
-    yield ("Elements", world(path, repeat('<geom size="1" pos="0 0 1"/>\n', ELEMENTS)), "elements")
+    yield "Elements", world(path, repeat('<geom size="1" pos="0 0 1"/>\n', ELEMENTS)), "elements"
     crowded = f"<geom{attributes(string.ascii_lowercase[:24])}/>\n"
-    yield ("Elements, with 24 attributes each", world(path, repeat(crowded, ELEMENTS)), "limit of")
+    yield "Attributes", world(path, repeat(crowded, ELEMENTS)), "4000000 attributes"
     crowded = f"<geom{attributes(f'a{i}' for i in range(256))}/>\n"
-    yield ("Nesting, after 128 MiB", world(path, [*repeat(crowded, 64_000), "<body>" * 500]), "levels")
+    yield "Nesting, after many attributes", world(path, [*repeat(crowded, 15_600), "<body>" * 500]), "levels"
     yield "Nesting", world(path, repeat("<body>", ELEMENTS)), "levels"
-    yield ("Attributes", world(path, f"<geom{attributes(f'a{i}' for i in range(ELEMENTS))}/>"), "attributes")
+    crowded = f"<geom{attributes(f'a{i}' for i in range(ELEMENTS))}/>"
+    yield "Attributes of one element", world(path, crowded), "256 attributes"
     copies = '<replicate count="999">' * 3 + '<geom size="1"/>' + "</replicate>" * 3
     yield "Copies", world(path, copies), "elements"
     large = f'<replicate count="999"><replicate count="99"><geom size="1" user="{"0 " * 5000}"/>'
@@ -68,9 +69,9 @@ def includes(folder: Path) -> Iterator[Case]:
         return world(folder / "a.xml", (f'<include file="{name}"/>\n' for name in names))
 
     yield "Includes", including(1001, "<site/>"), "includes"
-    yield ("Elements of includes", including(3, '<geom size="1"/>\n' * (ELEMENTS - 9)), "elements")
+    yield "Elements of includes", including(3, '<geom size="1"/>\n' * (ELEMENTS - 9)), "elements"
     model = '<asset><model name="m" file="a.xml"/></asset>'
-    yield ("Attached models", world(folder / "a.xml", '<geom size="1"/>\n' * 100_000, model), "limit of")
+    yield "Attached models", world(folder / "a.xml", '<geom size="1"/>\n' * 100_000, model), "limit of"
 
 
 def items(folder: Path) -> Iterator[Case]:
@@ -78,23 +79,23 @@ def items(folder: Path) -> Iterator[Case]:
     yield "Bodies", world(folder / "a.xml", itertools.repeat(body, ITEMS + 1)), "262144"
     joint = '<link name="{1}"/><joint name="{1}" type="continuous"><parent link="{0}"/><child link="{1}"/></joint>'
     chain = (joint.format(i, i + 1) for i in range(200_000))
-    yield ("Links in a chain", write(folder / "a.urdf", '<robot><link name="0"/>', chain, "</robot>"), "512")
+    yield "Links in a chain", write(folder / "a.urdf", '<robot><link name="0"/>', chain, "</robot>"), "512"
     entity = '[[entity]]\nshape="plane"\n'
-    yield ("Entities", write(folder / "a.toml", entity * ((16 << 20) // len(entity))), "entities")
+    yield "Entities", write(folder / "a.toml", entity * ((16 << 20) // len(entity))), "entities"
     field = '<asset><hfield name="h" nrow="8193" ncol="8193" size="1 1 1 1"/></asset>'
-    yield ("Height samples", world(folder / "a.xml", '<geom type="hfield" hfield="h"/>', field), "at most")
+    yield "Height samples", world(folder / "a.xml", '<geom type="hfield" hfield="h"/>', field), "at most"
 
 
 def meshes(folder: Path) -> Iterator[Case]:
     count = TRIANGLES + 1
     head = bytes(80) + struct.pack("<I", count)
-    yield ("Triangles of an STL", sparse(folder / "a.stl", 84 + 50 * count, head), "triangles")
+    yield "Triangles of an STL", sparse(folder / "a.stl", 84 + 50 * count, head), "triangles"
     vertices = itertools.repeat("v -0.123456 1.234567 0.345678\n" * 1000, TRIANGLES // 2000)
     faces = itertools.repeat("f 1234567 2345678 3456789\n" * 1000, TRIANGLES // 1000 + 1)
     yield "Triangles of an OBJ", write(folder / "a.obj", vertices, faces), "triangles"
     corners = range(1, 100_001)
     comb, face = (f"v {i} {1 + i % 2} 0\n" for i in corners), (f" {i}" for i in corners)
-    yield ("Corners of a face", write(folder / "a.obj", comb, "v 0 0 0\nf", face, " -1\n"), "corners")
+    yield "Corners of a face", write(folder / "a.obj", comb, "v 0 0 0\nf", face, " -1\n"), "corners"
 
 
 def main(folder: Path) -> None:

@@ -4,6 +4,8 @@
 pub const MAX_XML_BYTES: u64 = 128 << 20;
 /// The XML elements of one model or mesh, after includes and copies.
 pub const MAX_ELEMENTS: usize = 1_000_000;
+/// The attributes of those elements, in all.
+pub const MAX_ATTRIBUTES: usize = 4_000_000;
 /// The nesting of XML elements, after includes.
 pub const MAX_DEPTH: usize = 500;
 /// The files that one model includes or attaches.

@@ -11,7 +11,7 @@ pub(crate) struct Attributes {
 impl Attributes {
     /// Room for the attributes that `source`, the rest of a start tag, can hold.
     pub(super) fn with_room_for(source: &str) -> Self {
-        let count = source.bytes().filter(|&byte| byte == b'=').count().min(super::MAX_ATTRIBUTES);
+        let count = source.bytes().filter(|&byte| byte == b'=').count().min(super::MAX_OWN_ATTRIBUTES);
         Self {
             text: String::with_capacity(source.len().saturating_sub(4 * count)),
             ends: Vec::with_capacity(count),

@@ -12,10 +12,11 @@ use quick_xml::{Reader, XmlVersion};
 
 use self::attributes::Attributes;
 use crate::error::quote;
-use crate::limits::{MAX_DEPTH, MAX_ELEMENTS, MAX_XML_BYTES};
+use crate::limits::{MAX_ATTRIBUTES, MAX_DEPTH, MAX_ELEMENTS, MAX_XML_BYTES};
 use crate::{Error, Origin, Result, file};
 
-const MAX_ATTRIBUTES: usize = 256;
+/// The attributes of one element.
+const MAX_OWN_ATTRIBUTES: usize = 256;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Element {
@@ -48,7 +49,7 @@ impl Element {
         let mut reader = Reader::from_str(text);
         reader.config_mut().expand_empty_elements = true;
         reader.config_mut().allow_dangling_amp = true;
-        let (mut open, mut root, mut count) = (Vec::<Self>::new(), None, 0);
+        let (mut open, mut root, mut elements, mut attributes) = (Vec::<Self>::new(), None, 0, 0);
         loop {
             let position = reader.buffer_position();
             match reader.read_event() {
@@ -58,15 +59,18 @@ impl Element {
                 }
                 Ok(Event::Start(start)) => {
                     let element = Self::opened(&start, origin_at(position))?;
-                    count += 1;
+                    elements += 1;
+                    attributes += element.attributes.len();
+                    let over =
+                        |limit, what| element.error(format!("the file is over the limit of {limit} {what}"));
                     if root.is_some() {
                         return Err(element.error("it stands after the end of the root element"));
                     } else if open.len() == MAX_DEPTH {
                         return Err(element.error(format!("nesting is over the limit of {MAX_DEPTH} levels")));
-                    } else if count > MAX_ELEMENTS {
-                        return Err(
-                            element.error(format!("the file is over the limit of {MAX_ELEMENTS} elements"))
-                        );
+                    } else if elements > MAX_ELEMENTS {
+                        return Err(over(MAX_ELEMENTS, "elements"));
+                    } else if attributes > MAX_ATTRIBUTES {
+                        return Err(over(MAX_ATTRIBUTES, "attributes"));
                     }
                     open.push(element);
                 }
@@ -97,8 +101,8 @@ impl Element {
             let bad = |cause: &dyn Display| element.error(format!("bad attribute: {cause}"));
             let attribute = attribute.map_err(|cause| bad(&cause))?;
             let value = attribute.normalized_value(XmlVersion::Implicit1_0).map_err(|cause| bad(&cause))?;
-            if element.attributes.len() == MAX_ATTRIBUTES {
-                return Err(element.error(format!("it is over the limit of {MAX_ATTRIBUTES} attributes")));
+            if element.attributes.len() == MAX_OWN_ATTRIBUTES {
+                return Err(element.error(format!("it is over the limit of {MAX_OWN_ATTRIBUTES} attributes")));
             }
             element.attributes.push(attribute.key.0, &value);
         }

@@ -46,6 +46,11 @@ fn a_malformed_or_unsupported_model_is_refused_with_its_line_and_cause() {
             ),
             "over the limit of 128 MiB",
         ),
+        (
+            "<worldbody><replicate count='400000'><site type='box' size='1' pos='0 0 0' quat='1 0 0 0' group='1' \
+             rgba='1 1 1 1' user='1' name='s' class='main' material=''/></replicate></worldbody>",
+            "over the limit of 4000000 attributes",
+        ),
         ("<worldbody><replicate count='0'><site/></replicate></worldbody>", "count must be positive"),
         ("\n<default><joint damping='1 2'/></default>\nLINK", "model.xml:2: <joint>: polynomial damping"),
         ("LINK<actuator><motor joint='k'/></actuator>", "no joint named \"k\""),
@@ -91,6 +96,16 @@ fn an_include_counts_toward_the_limit_before_what_it_includes_is_read() {
     let error = Description::load(folder.write("a.xml", half("b.xml")), &ReadOptions::default()).unwrap_err();
     assert!(error.cause().contains("over the limit of 1000000 elements"), "{error}");
     assert!(error.file().unwrap().ends_with("a.xml") && error.line() == Some(2), "{error}");
+}
+
+#[test]
+fn a_file_is_left_at_the_line_where_its_attributes_pass_the_limit() {
+    let folder = Folder::new();
+    let path =
+        folder.write("a.xml", format!("<mujoco>{}<", "\n<a b='' c='' d='' e='' f=''/>".repeat(800_001)));
+    let error = Description::load(path, &ReadOptions::default()).unwrap_err();
+    assert!(error.cause().contains("the file is over the limit of 4000000 attributes"), "{error}");
+    assert_eq!(error.line(), Some(800_002));
 }
 
 #[test]
