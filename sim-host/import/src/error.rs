@@ -85,6 +85,11 @@ impl Origin {
         Error { file, line: (self.line > 0).then_some(self.line), cause: cause.to_string() }
     }
 
+    /// Leads a problem with a whole file, such as that it is missing, by this place, which names that file.
+    pub(crate) fn refer(&self, error: Error) -> Error {
+        if self.line > 0 && error.line.is_none() { self.error(error) } else { error }
+    }
+
     /// The folder that the file is in.
     pub(crate) fn folder(&self) -> &Path {
         self.file.as_deref().and_then(Path::parent).unwrap_or(Path::new(""))

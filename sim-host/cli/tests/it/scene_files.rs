@@ -100,7 +100,12 @@ fn a_mistake_in_a_scene_is_named_with_its_line() {
         ("name = \"right\"", "name = \"knee\"", "s.toml:16: there is no joint named \"knee\""),
         ("file = \"arm.urdf\"", "drone = \"arm.urdf\"", "a drone is a free URDF with <properties kf km>"),
         ("file = \"arm.urdf\"", "file = \"s.toml\"", "cannot be an entity of another scene"),
-        ("file = \"arm.urdf\"", "file = \"lost.stl\"", "s.toml:11: lost.stl: cannot read the file"),
+        ("file = \"arm.urdf\"", "file = \"lost.urdf\"", "s.toml:11: lost.urdf: cannot read the file"),
+        (
+            "shape = \"box\"\nsize = [0.1, 0.2, 0.5]",
+            "file = \"lost.stl\"",
+            "s.toml:20: lost.stl: cannot read",
+        ),
         ("shape = \"box\"", "shape = box", "s.toml:22: bad TOML"),
         ("[options]", "version = 2\n[options]", "s.toml:2: version"),
     ];

@@ -108,11 +108,12 @@ pub(super) fn prepare_all(
 
 fn prepare(asset: &Item<MeshAsset>, needs: Needs, cap: Option<usize>) -> Result<PreparedMesh> {
     let problem = |cause: &str| asset.origin.error(format!("mesh {}: {cause}", quote(&asset.name)));
+    let refer = |error| asset.origin.refer(error);
     let mut prepared = PreparedMesh::default();
     let mut mesh = match &asset.source {
-        MeshSource::File(path) => Mesh::load(path)?,
+        MeshSource::File(path) => Mesh::load(path).map_err(refer)?,
         MeshSource::FirstObject(path) => {
-            let (mut mesh, first_part) = Mesh::load_parts(path)?;
+            let (mut mesh, first_part) = Mesh::load_parts(path).map_err(refer)?;
             if let Some(count) = first_part.filter(|_| needs.mass || needs.rays) {
                 prepared
                     .warnings

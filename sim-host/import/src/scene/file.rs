@@ -103,8 +103,7 @@ fn entity(table: &Table, scene: &mut Description) -> Result<()> {
     // The tables below use the entity's own names, so they amend it before it joins the scene.
     let prefix = if name.is_empty() { String::new() } else { format!("{name}/") };
     let is_model = !morph.prefix().is_empty();
-    let locate = |error: Error| if error.line().is_some() { error } else { table.origin.error(error) };
-    let mut part = morph.describe().map_err(locate)?;
+    let mut part = morph.describe().map_err(|error| table.origin.refer(error))?;
     sign(&mut part, &table.origin);
     amend(table, &mut part)?;
     if is_model {
