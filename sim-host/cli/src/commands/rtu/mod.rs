@@ -139,7 +139,9 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
             let part = Part::from(*part);
             let config = sizes.apply(part.config(number, sizes.lanes));
             config.unit()?;
-            eprintln!("synthesising and routing {config}; this may take an hour");
+            eprintln!(
+                "synthesising and routing {config}; this may take hours, and nextpnr.log shows how far it is"
+            );
             let report = route(&config, part, *mhz, out)?;
             args.print(&report, &describe_synthesis(&report))?;
             let bitstream = out.join(BITSTREAM);
