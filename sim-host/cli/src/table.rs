@@ -88,7 +88,8 @@ impl Table {
                     && cells.iter().filter(|cell| !cell.is_empty()).count() == required.len()
                     && cells.iter().take(required.len()).all(|cell| parse(cell, separator).is_ok());
                 if is_row {
-                    return Some((separator, required.iter().map(|&name| name.into()).collect(), number - 1));
+                    let skipped = first_row(&text, splitter, required.len()).unwrap_or(number) - 1;
+                    return Some((separator, required.iter().map(|&name| name.into()).collect(), skipped));
                 }
                 // A title such as "time series" is no header.
                 let is_title = separator == b' ' && required.len() == 1 && cells.len() > 1 && {
@@ -100,7 +101,9 @@ impl Table {
             });
             fits.next()
         });
-        let missing = || Error::new(format!("found no header with the columns {}", required.join(", ")));
+        let nor =
+            if headerless { format!(", nor a row of {} numbers", required.len()) } else { String::new() };
+        let missing = || Error::new(format!("found no header with the columns {}{nor}", required.join(", ")));
         let (separator, names, skipped) = header.ok_or_else(|| missing().in_file(path))?;
         Ok(Self { path: path.to_owned(), text, separator, names, skipped })
     }
@@ -119,6 +122,16 @@ impl Table {
         }
         Ok(())
     }
+}
+
+/// The first line with numbers for half of the columns or more. That is a row, even if it is damaged, and no title.
+fn first_row(text: &str, splitter: &mut Splitter, columns: usize) -> Option<usize> {
+    let separator = splitter.separator;
+    file::lines(text).find_map(|(number, line)| {
+        let cells = splitter.split(line);
+        let numbers = cells.iter().filter(|cell| parse(cell, separator).is_ok()).count();
+        (!is_comment(cells) && 2 * numbers >= columns).then_some(number)
+    })
 }
 
 /// Whether a row starts with `#`, other than in a spreadsheet's error such as `#N/A` or `#DIV/0!`.

@@ -153,6 +153,24 @@ fn arrays_of_either_width_and_order_read_as_the_table_does() {
 }
 
 #[test]
+fn without_a_header_a_damaged_first_row_is_refused_and_a_title_is_skipped() {
+    let folder = tempfile::tempdir().unwrap();
+    let table = folder.path().join("rays.csv");
+    let read = |first: &str| {
+        std::fs::write(&table, format!("{first}\n4,5,6,3,4,0\n")).unwrap();
+        read_rays(&table).map(|rays| rays.len()).map_err(|error| error.to_string())
+    };
+    for damaged in
+        ["n/a,2,3,0,0,1", "NaN,2,3,0,0,1", ",2,3,0,0,1", "#N/A,2,3,0,0,1", "1,2,3,0,0", "1,2,3,0,0,1,7"]
+    {
+        assert!(read(damaged).is_err_and(|message| message.contains("rays.csv:1: ")), "{damaged}");
+    }
+    for title in ["Scan 3 of 12, 2026", "# 1,2,3,0,0,1"] {
+        assert_eq!(read(title), Ok(1), "{title}");
+    }
+}
+
+#[test]
 fn cast_writes_a_table_an_array_and_statistics() {
     let folder = tempfile::tempdir().unwrap();
     let path = |name: &str| folder.path().join(name);
