@@ -32,9 +32,10 @@ impl<'a, S: Scalar> Geoms<'a, S> {
         Self { links: model.geoms, sizes: &[], meshes, terrains, heights }
     }
 
-    /// The visible geoms that are planes, or those that are not.
+    /// The visible geoms that are planes with no triangles, or the others.
     fn visible(self, planes: bool) -> impl Iterator<Item = u32> + Clone {
-        let wanted = move |geom: &links::Geom| geom.visible && (geom.shape == ShapeKind::Plane) == planes;
+        let is_plane = |geom: &links::Geom| geom.shape == ShapeKind::Plane && !geom.tessellated;
+        let wanted = move |geom: &links::Geom| geom.visible && is_plane(geom) == planes;
         (0..).zip(self.links).filter_map(move |(id, geom)| wanted(geom).then_some(id))
     }
 
@@ -214,7 +215,7 @@ impl<'a, S: Scalar> RayScene<'a, S> {
         self.is_grouped = false;
     }
 
-    /// The trees of all geoms but the planes, for another engine to traverse with this scene as its
+    /// The trees of all geoms but the planes that are not tessellated, for another engine to traverse with this scene as its
     /// [`Shapes`]. [`Self::add_planes`] or [`Self::with_planes`] then completes the hits.
     pub fn trees(&self) -> Hierarchy<'_> {
         self.tree.scene()

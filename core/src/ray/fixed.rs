@@ -5,7 +5,8 @@
 //! it is a depth along that axis, and only the last step turns a depth into a distance, which has the
 //! bits of an f32 so that trees can be compared. `docs/rays.md` states the range and the precision.
 
-use super::{Boxes, Format, GRID_BITS, Key, LaneHit, Ray, Span, Transform, Triangles};
+use super::query::power_of_two;
+use super::{Boxes, Facet, Facets, Format, GRID_BITS, Key, LaneHit, Ray, Span, Transform, Triangles};
 
 /// The fixed-point format. It uses integers alone. A [`Key`] is the bits of an f32 distance.
 ///
@@ -58,6 +59,8 @@ impl Fixed {
     pub const ENTRY_PADDING: u32 = 1;
     /// Units by which its exit planes are moved out, which also covers rounding the reciprocal down.
     pub const EXIT_PADDING: u32 = 4;
+    /// The bits after the point in a corner's share of a hit.
+    pub const WEIGHT_BITS: u32 = 15;
 }
 
 /// An f32 cut to 18 significant bits.
@@ -233,22 +236,60 @@ fn entry(ray: &FixedRay, [major, minors @ ..]: &[Slabs; 3], slot: usize) -> Opti
     (leave as i32 >= ray.origin).then_some(enter)
 }
 
-/// The depth at which a triangle of sheared vertices (x, y, depth) covers the line.
+/// A leaf's vertices as their two offsets from the line and their depth, with a place for any vertex number.
 #[inline(always)]
-fn depth([a, b, c]: [[i32; 3]; 3]) -> Option<u32> {
+fn sheared(ray: &FixedRay, leaf: &Triangles) -> [[i32; 3]; 8] {
+    let mut sheared = [[0; 3]; 8];
+    for (vertex, sheared) in sheared[..Triangles::VERTICES].iter_mut().enumerate() {
+        let units = |place: usize| ray.units(place, leaf.coordinate(vertex, axis(ray.major, place)));
+        let z = units(0);
+        let aside = |place: usize| {
+            let line = &ray.lines[place - 1];
+            units(place) as i32 - line.start - ((u64::from(line.slope) * u64::from(z)) >> 17) as i32
+        };
+        *sheared = [aside(1), aside(2), z as i32];
+    }
+    sheared
+}
+
+/// If a triangle of sheared vertices covers the line: each corner's weight in 16 bits, and whether the corners
+/// run anticlockwise as seen from a lesser depth.
+#[inline(always)]
+fn weights([a, b, c]: [[i32; 3]; 3]) -> Option<([u64; 3], bool)> {
     let edge =
         |p: [i32; 3], q: [i32; 3]| i64::from(p[0]) * i64::from(q[1]) - i64::from(p[1]) * i64::from(q[0]);
     let u = edge(b, c);
     let v = edge(c, a);
     let w = edge(a, b);
-    if (u < 0 || v < 0 || w < 0) == (u > 0 || v > 0 || w > 0) {
+    let is_negative = u < 0 || v < 0 || w < 0;
+    if is_negative == (u > 0 || v > 0 || w > 0) {
         return None;
     }
     let areas = [u, v, w].map(i64::unsigned_abs);
     let spare = (areas[0] | areas[1] | areas[2]).leading_zeros();
-    let [u, v, w] = areas.map(|area| area << spare >> 48);
+    Some((areas.map(|area| area << spare >> 48), is_negative))
+}
+
+/// The depth at which a triangle of sheared vertices covers the line.
+#[inline(always)]
+fn depth([a, b, c]: [[i32; 3]; 3]) -> Option<u32> {
+    let ([u, v, w], _) = weights([a, b, c])?;
     let volume = u * a[2] as u64 + v * b[2] as u64 + w * c[2] as u64;
     Some(((volume >> 15 << 15) / (u + v + w)) as u32)
+}
+
+impl Facets for Fixed {
+    fn facet(self, ray: &FixedRay, leaf: &Triangles, lane: usize) -> Option<Facet> {
+        let sheared = sheared(ray, leaf);
+        let ([a, b, c], faces_line) = weights(leaf.corners(lane).map(|vertex| sheared[vertex]))?;
+        let share = |weight: u64| {
+            let steps = ((weight as u32) << Self::WEIGHT_BITS) / (a + b + c) as u32;
+            steps as f32 * power_of_two(-(Self::WEIGHT_BITS as i32))
+        };
+        // Each mirrored axis turns the corners' order round.
+        let is_front = ray.mirrored.iter().fold(faces_line, |is_front, mirrored| is_front ^ mirrored);
+        Some(Facet { u: share(b), v: share(c), is_front })
+    }
 }
 
 impl Format for Fixed {
@@ -301,16 +342,7 @@ impl Format for Fixed {
 
     #[inline(always)]
     fn triangles(self, ray: &FixedRay, leaf: &Triangles, span: Span) -> Option<LaneHit> {
-        let mut sheared = [[0; 3]; 8];
-        for (vertex, sheared) in sheared[..Triangles::VERTICES].iter_mut().enumerate() {
-            let units = |place: usize| ray.units(place, leaf.coordinate(vertex, axis(ray.major, place)));
-            let z = units(0);
-            let aside = |place: usize| {
-                let line = &ray.lines[place - 1];
-                units(place) as i32 - line.start - ((u64::from(line.slope) * u64::from(z)) >> 17) as i32
-            };
-            *sheared = [aside(1), aside(2), z as i32];
-        }
+        let sheared = sheared(ray, leaf);
         let mut nearest = None;
         let mut limit = span.limit;
         for lane in 0..leaf.count() {

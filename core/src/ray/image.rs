@@ -6,10 +6,13 @@
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout, transmute, transmute_ref};
 
 use super::grid::{CellBox, Grid};
-use super::{GRID_BITS, MAX_DEPTH, MAX_PRIMITIVES, MIN_GRID_BITS, Node, NodeView, Transform};
+use super::{GRID_BITS, MAX_DEPTH, MAX_PRIMITIVES, MIN_GRID_BITS, Node, NodeView, Transform, Triangles};
 
 const MAGIC: [u8; 4] = *b"KBVH";
-const VERSION: u16 = 1;
+/// The version of an image whose leaves are triangles,
+const OF_TRIANGLES: u16 = 1;
+/// and of one whose leaves are boxes around parts.
+const OF_PARTS: u16 = 2;
 
 /// Why bytes are not a BVH image.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -23,7 +26,7 @@ pub enum ImageError {
     #[error("this is not a BVH image")]
     NotAnImage,
     /// The image is from a later release.
-    #[error("the BVH image has version {0}, and this release reads version {VERSION}")]
+    #[error("the BVH image has version {0}, and this release reads versions up to {OF_PARTS}")]
     Version(u16),
     /// There are fewer or more bytes than the header says.
     #[error("the BVH image is not as long as its header says")]
@@ -64,7 +67,12 @@ impl ImageHeader {
         let nodes = nodes as u32;
         let triangles = triangles as u32;
         let depth = depth as u16;
-        Self { magic: MAGIC, checksum: 0, version: VERSION, depth, nodes, triangles, grid, bounds }
+        Self { magic: MAGIC, checksum: 0, version: OF_TRIANGLES, depth, nodes, triangles, grid, bounds }
+    }
+
+    /// The same for a tree whose primitives are parts.
+    pub(crate) fn of_parts(self) -> Self {
+        Self { version: OF_PARTS, ..self }
     }
 
     fn number_bits(&self) -> usize {
@@ -120,7 +128,7 @@ impl<'a> MeshTree<'a> {
         if header.magic != MAGIC {
             return Err(ImageError::NotAnImage);
         }
-        if header.version != VERSION {
+        if !(OF_TRIANGLES..=OF_PARTS).contains(&header.version) {
             return Err(ImageError::Version(header.version));
         }
         if header.nodes > Node::MAX_INDEX || header.triangles as usize > MAX_PRIMITIVES {
@@ -130,7 +138,12 @@ impl<'a> MeshTree<'a> {
         if checksum(tree.image) != header.checksum {
             return Err(ImageError::Checksum);
         }
-        let mut walk = Walk { nodes: tree.nodes(), next_node: 1, next_primitive: 0 };
+        let mut walk = Walk {
+            nodes: tree.nodes(),
+            has_parts: header.version == OF_PARTS,
+            next_node: 1,
+            next_primitive: 0,
+        };
         walk.check(0, tree.depth().min(MAX_DEPTH))?;
         let is_in_range = header.grid.unused_bits <= GRID_BITS - MIN_GRID_BITS
             && header.grid.scale > 0.0
@@ -155,7 +168,7 @@ impl<'a> MeshTree<'a> {
         &self.image[1..][..self.header().nodes as usize]
     }
 
-    /// How many triangles the mesh has.
+    /// How many triangles the mesh has, or how many parts.
     pub fn triangle_count(&self) -> u32 {
         self.header().triangles
     }
@@ -181,7 +194,7 @@ impl<'a> MeshTree<'a> {
         [grid.point(bounds.low), grid.point(bounds.high)]
     }
 
-    /// The place of a hit's primitive in the list of triangles that the tree was built from.
+    /// The place of a hit's primitive in the list of triangles or boxes that the tree was built from.
     pub fn triangle_number(&self, primitive: u32) -> Option<u32> {
         let header = self.header();
         let start = (primitive < header.triangles).then(|| primitive as usize * header.number_bits())?;
@@ -192,6 +205,12 @@ impl<'a> MeshTree<'a> {
 
     /// The corners of a hit's primitive, in the mesh's frame and in their first order.
     pub fn triangle(&self, primitive: u32) -> Option<[[f32; 3]; 3]> {
+        let (leaf, lane) = self.leaf(primitive)?;
+        Some(leaf.corners(lane).map(|vertex| self.header().grid.point(leaf.vertex(vertex))))
+    }
+
+    /// The leaf that holds a triangle, and its lane there.
+    pub(crate) fn leaf(&self, primitive: u32) -> Option<(&'a Triangles, usize)> {
         let nodes = self.nodes();
         let mut index = 0;
         // Primitives are numbered depth first, so each child holds a run of them.
@@ -202,7 +221,7 @@ impl<'a> MeshTree<'a> {
         }
         let NodeView::Triangles(leaf) = nodes[index].view() else { return None };
         let lane = Some(primitive.checked_sub(leaf.first())? as usize).filter(|&lane| lane < leaf.count())?;
-        Some(leaf.corners(lane).map(|vertex| self.header().grid.point(leaf.vertex(vertex))))
+        Some((leaf, lane))
     }
 
     /// A set of this one mesh.
@@ -237,6 +256,7 @@ fn as_nodes(bytes: &[u8]) -> Result<&[Node], ImageError> {
 /// Checks that nodes and primitives are laid out depth first, which leaves no cycle or shared node.
 struct Walk<'a> {
     nodes: &'a [Node],
+    has_parts: bool,
     next_node: usize,
     next_primitive: u32,
 }
@@ -251,7 +271,11 @@ impl Walk<'_> {
                 self.next_node += boxes.count();
                 (first..first + boxes.count()).try_for_each(|child| self.check(child, max_depth - 1))
             }
-            Some(NodeView::Triangles(leaf)) if leaf.first() == self.next_primitive => {
+            Some(NodeView::Triangles(leaf)) if !self.has_parts && leaf.first() == self.next_primitive => {
+                self.next_primitive += leaf.count() as u32;
+                Ok(())
+            }
+            Some(NodeView::Procedural(leaf)) if self.has_parts && leaf.first() == self.next_primitive => {
                 self.next_primitive += leaf.count() as u32;
                 Ok(())
             }

@@ -4,6 +4,8 @@
 //! `docs/rays.md` has the formats and the arithmetic.
 
 mod build;
+mod caster;
+mod facet;
 mod fixed;
 mod fixed_scene;
 mod float;
@@ -21,6 +23,7 @@ mod top;
 mod traverse;
 
 pub use build::{BuildError, MAX_PRIMITIVES, MeshBuilder};
+pub use facet::{Facet, Facets};
 pub use fixed::{Fixed, FixedLine, FixedRay};
 pub use fixed_scene::{FixedScene, RangeError};
 pub use float::{Float, FloatRay, steps};

@@ -64,7 +64,7 @@ pub enum NodeView<'a> {
     Triangles(&'a Triangles),
     /// A leaf of the top tree that leads into a mesh's tree.
     Instance(&'a Instance),
-    /// A leaf of the top tree: box `i` surrounds the shape in slot `first() + i`.
+    /// Box `i` surrounds the shape in slot `first() + i` of the top tree, or that part of a tree below it.
     Procedural(&'a Boxes),
 }
 

@@ -3,7 +3,7 @@
 use super::query::largest;
 use super::top::Slot;
 use super::traverse::{DONE, Leaves, walk};
-use super::{Float, Format, Key, Label, MeshSet, MeshTree, Node, NodeView, Ray, Span, Transform};
+use super::{Boxes, Float, Format, Key, Label, MeshSet, MeshTree, Node, NodeView, Ray, Span, Transform};
 use crate::math::Vec3;
 
 /// Where a ray ends.
@@ -15,7 +15,7 @@ pub struct Hit {
     pub distance: f32,
     /// The id of the object's [`Label`].
     pub id: u32,
-    /// Which triangle of a mesh, in its tree's order (see [`MeshTree::triangle_number`]); 0 for a shape.
+    /// Which triangle or part, in its tree's order (see [`MeshTree::triangle_number`]); 0 for a shape.
     pub primitive: u32,
 }
 
@@ -70,6 +70,14 @@ pub struct Trace {
 pub trait Shapes {
     /// The least distance from `ray.near()` on at which the ray meets the shape with this id.
     fn distance(&self, id: u32, ray: &Ray) -> Option<f32>;
+
+    /// The same for one part of an object whose tree is from [`MeshBuilder::of_boxes`](super::MeshBuilder::of_boxes).
+    /// The ray is in the world, and [`MeshTree::triangle_number`] tells which box a `primitive` was.
+    #[inline(always)]
+    fn part_distance(&self, id: u32, primitive: u32, ray: &Ray) -> Option<f32> {
+        let _ = (id, primitive, ray);
+        None
+    }
 }
 
 /// The [`Shapes`] of a scene of meshes only.
@@ -80,6 +88,18 @@ impl Shapes for NoShapes {
     #[inline(always)]
     fn distance(&self, _: u32, _: &Ray) -> Option<f32> {
         None
+    }
+}
+
+impl<S: Shapes + ?Sized> Shapes for &S {
+    #[inline(always)]
+    fn distance(&self, id: u32, ray: &Ray) -> Option<f32> {
+        S::distance(self, id, ray)
+    }
+
+    #[inline(always)]
+    fn part_distance(&self, id: u32, primitive: u32, ray: &Ray) -> Option<f32> {
+        S::part_distance(self, id, primitive, ray)
     }
 }
 
@@ -202,9 +222,26 @@ impl<'a> Hierarchy<'a> {
     #[inline(always)]
     pub fn shape_hit(&self, ray: &Ray, slot: u32, entry: f32, shapes: &impl Shapes) -> Option<Hit> {
         let label = self.slots.get(slot as usize).map(|slot| &slot.label).filter(|label| ray.sees(label))?;
-        let found = shapes.distance(label.id, ray).filter(|&found| found >= ray.near())?;
-        let distance = if found > entry { found } else { entry };
-        (distance <= ray.far()).then_some(Hit::new(distance, label.id, 0))
+        let distance = accepted(shapes.distance(label.id, ray)?, ray, entry)?;
+        Some(Hit::new(distance, label.id, 0))
+    }
+
+    /// As [`Self::shape_hit`], in a tree of either level. `within` is the id of the instance that the ray is in,
+    /// if it is in one. The `index` is then that of a part, as it is in a tree that is a scene by itself.
+    #[inline(always)]
+    pub fn finish(
+        &self,
+        ray: &Ray,
+        within: Option<u32>,
+        index: u32,
+        entry: f32,
+        shapes: &impl Shapes,
+    ) -> Option<Hit> {
+        let Some(id) = within.or(self.top.is_none().then_some(WHOLE.id)) else {
+            return self.shape_hit(ray, index, entry, shapes);
+        };
+        let distance = accepted(shapes.part_distance(id, index, ray)?, ray, entry)?;
+        Some(Hit::new(distance, id, index))
     }
 
     /// The scene as one memory for an RTU: [`Self::mesh_nodes`], [`Self::top_nodes`] and last
@@ -238,6 +275,13 @@ impl<'a> Hierarchy<'a> {
     }
 }
 
+/// The distance of a hit that was `found` in a box, unless it is outside the ray's range.
+#[inline(always)]
+fn accepted(found: f32, ray: &Ray, entry: f32) -> Option<f32> {
+    let distance = if found > entry { found } else { entry };
+    (found >= ray.near() && distance <= ray.far()).then_some(distance)
+}
+
 /// One ray on its way.
 struct Search<'a, F, S> {
     format: F,
@@ -250,7 +294,7 @@ struct Search<'a, F, S> {
     nodes_visited: u32,
 }
 
-impl<F: Format, S> Search<'_, F, S> {
+impl<F: Format, S: Shapes> Search<'_, F, S> {
     /// Takes in a hit that is within the limit, and returns the new limit.
     #[inline(always)]
     fn offer(&mut self, hit: (Key, u32, u32)) -> Key {
@@ -258,6 +302,29 @@ impl<F: Format, S> Search<'_, F, S> {
             self.best = Some(hit);
         }
         if self.goal == Goal::Any { DONE } else { hit.0 }
+    }
+
+    /// Has `finish` test what is in each box that the ray meets, and returns the new limit.
+    #[inline(always)]
+    fn procedural(
+        &mut self,
+        local: &F::Ray,
+        boxes: &Boxes,
+        span: Span,
+        finish: impl Fn(u32, f32) -> Option<Hit>,
+    ) -> Key {
+        let format = self.format;
+        let mut limit = span.limit;
+        for (slot, entry) in format.boxes(local, boxes, span).iter() {
+            if entry <= limit
+                && let Some(hit) = finish(boxes.first() + slot as u32, format.distance(entry))
+                && let distance = format.key(hit.distance).max(entry)
+                && distance <= limit
+            {
+                limit = self.offer((distance, hit.id, hit.primitive));
+            }
+        }
+        limit
     }
 
     #[inline(always)]
@@ -280,13 +347,20 @@ struct MeshLeaves<'s, 'a, F: Format, S> {
     id: u32,
 }
 
-impl<F: Format, S> Leaves for MeshLeaves<'_, '_, F, S> {
+impl<F: Format, S: Shapes> Leaves for MeshLeaves<'_, '_, F, S> {
     #[inline(always)]
     fn test(&mut self, leaf: NodeView, span: Span) -> Key {
-        let NodeView::Triangles(leaf) = leaf else { return span.limit };
-        match self.search.format.triangles(self.local, leaf, span) {
-            Some(hit) => self.search.offer((hit.distance, self.id, leaf.first() + hit.lane)),
-            None => span.limit,
+        let Search { format, ray, scene, shapes, .. } = *self.search;
+        let id = self.id;
+        match leaf {
+            NodeView::Triangles(leaf) => match format.triangles(self.local, leaf, span) {
+                Some(hit) => self.search.offer((hit.distance, id, leaf.first() + hit.lane)),
+                None => span.limit,
+            },
+            NodeView::Procedural(boxes) => self.search.procedural(self.local, boxes, span, |part, entry| {
+                scene.finish(ray, Some(id), part, entry, shapes)
+            }),
+            _ => span.limit,
         }
     }
 
@@ -304,25 +378,14 @@ struct TopLeaves<'s, 'a, F: Format, S> {
 impl<F: Format, S: Shapes> Leaves for TopLeaves<'_, '_, F, S> {
     #[inline(always)]
     fn test(&mut self, leaf: NodeView, span: Span) -> Key {
-        let Search { format, ray, scene, shapes, .. } = *self.search;
+        let Search { ray, scene, shapes, .. } = *self.search;
         match leaf {
             NodeView::Instance(instance) if ray.sees(instance.label()) => {
                 self.search.mesh(instance.to_grid(), instance.root(), instance.label().id, span)
             }
-            NodeView::Procedural(boxes) => {
-                let mut limit = span.limit;
-                for (slot, entry) in format.boxes(self.local, boxes, span).iter() {
-                    if entry <= limit
-                        && let Some(hit) =
-                            scene.shape_hit(ray, boxes.first() + slot as u32, format.distance(entry), shapes)
-                        && let distance = format.key(hit.distance).max(entry)
-                        && distance <= limit
-                    {
-                        limit = self.search.offer((distance, hit.id, 0));
-                    }
-                }
-                limit
-            }
+            NodeView::Procedural(boxes) => self
+                .search
+                .procedural(self.local, boxes, span, |slot, entry| scene.shape_hit(ray, slot, entry, shapes)),
             _ => span.limit,
         }
     }

@@ -260,11 +260,11 @@ impl Spec<'_> {
             index == 0 || self.geoms[index - 1].body <= geom.body,
             "geoms must come in the order of their bodies",
         )?;
+        if geom.tessellated {
+            require(geom.shape != ShapeKind::HeightField, "a height field cannot be tessellated")?;
+            self.exists(ItemKind::Mesh, geom.asset)?;
+        }
         match geom.shape {
-            ShapeKind::Plane | ShapeKind::HeightField if geom.tessellated => {
-                require(false, "a plane or a height field cannot be tessellated")?
-            }
-            _ if geom.tessellated => self.exists(ItemKind::Mesh, geom.asset)?,
             ShapeKind::Mesh | ShapeKind::Sdf => self.exists(ItemKind::Mesh, geom.asset)?,
             ShapeKind::HeightField => {
                 require((geom.asset as usize) < self.terrains.len(), "its height field is missing")?

@@ -92,6 +92,10 @@ impl<'a> Tree<'a> {
         &self.patches[subtree.start as usize]
     }
 
+    pub(super) fn patches(&self, subtree: Subtree) -> &[Patch] {
+        &self.patches[subtree.start as usize..subtree.end as usize]
+    }
+
     /// `None` for a single patch.
     pub(super) fn children(&self, subtree: Subtree) -> Option<[Subtree; 2]> {
         let Subtree { start, end, fork } = subtree;

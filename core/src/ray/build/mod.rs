@@ -13,6 +13,7 @@ use super::{GRID_BITS, MAX_DEPTH, MIN_GRID_BITS, MeshTree, Node, Triangles};
 use binary::Fork;
 use patches::{Link, Patch};
 use share::Share;
+use wide::Content;
 
 /// Why a tree could not be built or refitted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -31,6 +32,9 @@ pub enum BuildError {
     /// A vertex is not finite, or too far out.
     #[error("vertex {0} must be finite and within 2^36 of zero")]
     Vertex(u32),
+    /// A box's lowest corner is above its highest.
+    #[error("box {0} has its lowest corner above its highest")]
+    InsideOut(usize),
     /// An object's pose or size is not finite, or too far out.
     #[error("object {0} must have a finite pose and size, within 2^36 of zero")]
     Placement(u32),
@@ -81,7 +85,8 @@ pub(crate) fn check_grid_bits(bits: u32) -> Result<(), BuildError> {
 #[must_use]
 pub struct MeshBuilder<'a> {
     vertices: &'a [[f32; 3]],
-    triangles: &'a [[u32; 3]],
+    /// `None` if the vertices are the corners of boxes, two by two.
+    triangles: Option<&'a [[u32; 3]]>,
     grid_bits: u32,
     max_depth: u32,
     threads: Share,
@@ -105,7 +110,23 @@ impl Snapped<'_> {
 impl<'a> MeshBuilder<'a> {
     /// A builder for triangles whose corners index `vertices`. Equal vertices need not be merged.
     pub fn new(vertices: &'a [[f32; 3]], triangles: &'a [[u32; 3]]) -> Self {
+        let triangles = Some(triangles);
         Self { vertices, triangles, grid_bits: GRID_BITS, max_depth: MAX_DEPTH, threads: Share::ONE }
+    }
+
+    /// A builder for an object of many parts that are no triangles, such as a cloud of balls, from the lowest and
+    /// highest corner of each. [`Shapes::part_distance`](super::Shapes::part_distance) intersects them.
+    /// For the sizes of buffers, a box counts as a triangle.
+    pub fn of_boxes(boxes: &'a [[[f32; 3]; 2]]) -> Self {
+        Self { triangles: None, ..Self::new(boxes.as_flattened(), &[]) }
+    }
+
+    fn boxes(&self) -> &'a [[[f32; 3]; 2]] {
+        self.vertices.as_chunks().0
+    }
+
+    fn count(&self) -> usize {
+        self.triangles.map_or(self.boxes().len(), <[_]>::len)
     }
 
     /// Rounds vertices to a grid of this many bits, from 8 to 24 (the default).
@@ -144,15 +165,19 @@ impl<'a> MeshBuilder<'a> {
         mut scratch: &mut [u8],
         image: &'i mut [Node],
     ) -> Result<MeshTree<'i>, BuildError> {
-        let mesh = Snapped { vertices: self.vertices, triangles: self.triangles, grid: self.grid()? };
-        let count = self.triangles.len();
+        let grid = self.grid()?;
+        let mesh = self.triangles.map(|triangles| Snapped { vertices: self.vertices, triangles, grid });
+        let count = self.count();
         let short = BuildError::Buffer { needed: Self::scratch_bytes(count), given: scratch.len() };
         let patches = carve(&mut scratch, count).ok_or(short)?;
         let owners = carve(&mut scratch, count).ok_or(short)?;
         let links = carve(&mut scratch, 3 * count).ok_or(short)?;
         let forks = carve(&mut scratch, count).ok_or(short)?;
 
-        let patches = patches::grow(&mesh, patches, owners, links, self.threads);
+        let patches = match &mesh {
+            Some(mesh) => patches::grow(mesh, patches, owners, links, self.threads),
+            None => patches::around(self.boxes(), &grid, patches),
+        };
         let least = binary::least_height(patches.len()).div_ceil(wide::LEVELS_A_NODE);
         if !(least..=MAX_DEPTH).contains(&self.max_depth) {
             return Err(BuildError::Depth { least });
@@ -164,29 +189,40 @@ impl<'a> MeshBuilder<'a> {
             given: size_of_val(image),
         };
         let numbers = owners;
+        let content = mesh.as_ref().map_or(Content::Parts, Content::Triangles);
         let (nodes, depth) =
-            wide::write(&mesh, &tree, self.max_depth, image.get_mut(1..).ok_or(short)?, numbers)
+            wide::write(content, &grid, &tree, self.max_depth, image.get_mut(1..).ok_or(short)?, numbers)
                 .ok_or(short)?;
         let bounds: CellBox = tree.bounds(tree.root());
-        ImageHeader::new(mesh.grid, bounds, nodes, count, depth).seal(image, numbers).ok_or(short)
+        let header = ImageHeader::new(grid, bounds, nodes, count, depth);
+        let header = if mesh.is_some() { header } else { header.of_parts() };
+        header.seal(image, numbers).ok_or(short)
     }
 
     /// Checks the mesh and the options, and lays a grid over the vertices in use.
     fn grid(&self) -> Result<Grid, BuildError> {
         check_grid_bits(self.grid_bits)?;
-        match self.triangles.len() {
+        match self.count() {
             0 => return Err(BuildError::Empty),
             count if count > MAX_PRIMITIVES => return Err(BuildError::TooMany(count)),
             _ => {}
         }
         let mut bounds = [[f32::MAX; 3], [f32::MIN; 3]];
-        for (number, triangle) in self.triangles.iter().enumerate() {
-            for &vertex in triangle {
-                let point = *self.vertices.get(vertex as usize).ok_or(BuildError::MissingVertex(number))?;
-                if !is_in_range(point) {
-                    return Err(BuildError::Vertex(vertex));
+        let mut take_in = |vertex: u32, user: usize| {
+            let point = *self.vertices.get(vertex as usize).ok_or(BuildError::MissingVertex(user))?;
+            enclose(&mut bounds, point);
+            if is_in_range(point) { Ok(()) } else { Err(BuildError::Vertex(vertex)) }
+        };
+        if let Some(triangles) = self.triangles {
+            for (number, triangle) in triangles.iter().enumerate() {
+                triangle.iter().try_for_each(|&vertex| take_in(vertex, number))?;
+            }
+        } else {
+            for (number, [low, high]) in self.boxes().iter().enumerate() {
+                (0..2).try_for_each(|corner| take_in(2 * number as u32 + corner, number))?;
+                if (0..3).any(|axis| low[axis] > high[axis]) {
+                    return Err(BuildError::InsideOut(number));
                 }
-                enclose(&mut bounds, point);
             }
         }
         Ok(Grid::around(bounds, self.grid_bits))

@@ -9,7 +9,7 @@ use zerocopy::{FromBytes, Immutable, IntoBytes};
 use super::share::Share;
 use super::{Leaf, Snapped};
 use crate::ray::Triangles;
-use crate::ray::grid::CellBox;
+use crate::ray::grid::{CellBox, Grid};
 
 /// Singles make pairs, pairs make fours, and two more rounds place what is left over.
 const ROUNDS: u16 = 4;
@@ -35,6 +35,14 @@ impl Patch {
     pub(super) fn triangles(&self) -> &[u32] {
         &self.triangles[..usize::from(self.count)]
     }
+}
+
+/// A patch for each box, which takes the place of a triangle.
+pub(super) fn around<'a>(boxes: &[[[f32; 3]; 2]], grid: &Grid, patches: &'a mut [Patch]) -> &'a mut [Patch] {
+    for ((patch, &corners), number) in patches.iter_mut().zip(boxes).zip(0..) {
+        *patch = Patch { bounds: grid.cover(corners), triangles: [number; _], count: 1, round: 0 };
+    }
+    patches
 }
 
 /// Two triangles that might share a leaf, by their places in a region. Until [`link_neighbours`], it is a key and one.

@@ -4,7 +4,7 @@ pub mod steps;
 
 use self::steps::{AXIS_ORDERS, Crossing, EXPONENT_SHIFT, FloatLanes, RayAxis, Shear, Slabs};
 use super::query::{largest, magnitude, power_of_two};
-use super::{Boxes, Format, Key, LaneHit, Ray, Span, Transform, Triangles};
+use super::{Boxes, Facet, Facets, Format, Key, LaneHit, Ray, Span, Transform, Triangles};
 
 /// The f32 format, one number at a time. A [`Key`] is the bits of a distance.
 #[derive(Clone, Copy, Debug, Default)]
@@ -23,6 +23,8 @@ impl Float {
     pub const PADDING: f32 = power_of_two(-18);
     /// A hit fewer cells than this from the origin is at the origin.
     pub const MIN_DEPTH: f32 = power_of_two(-8);
+    /// A corner with less than this share of a hit has none.
+    pub const MIN_WEIGHT: f32 = power_of_two(-40);
     /// Two products cancel if their bits differ by less than this.
     pub const CANCELLATION: u32 = 1 << 17;
 
@@ -196,6 +198,35 @@ fn entry([x, y, z]: &[Planes; 3], slot: usize, span: Span) -> Option<Key> {
     (entry <= leave_x && entry <= leave_y && entry <= leave_z && entry <= span.limit).then_some(entry)
 }
 
+/// A leaf's vertices in the frame in which the ray is the third axis, with a place for any vertex number.
+#[inline(always)]
+fn sheared(ray: &FloatRay, leaf: &Triangles) -> [[f32; 3]; 8] {
+    let [across, up, along] = axes(ray.major);
+    let shear =
+        Shear::<Float> { origin: [ray.origin[across], ray.origin[up], ray.origin[along]], slopes: ray.shear };
+    let mut sheared = [[0.0; 3]; 8];
+    for (vertex, sheared) in sheared[..Triangles::VERTICES].iter_mut().enumerate() {
+        let coordinate = |axis: usize| leaf.coordinate(vertex, axis) as f32;
+        *sheared = shear.apply([coordinate(across), coordinate(up), coordinate(along)]);
+    }
+    sheared
+}
+
+impl Facets for Float {
+    fn facet(self, ray: &FloatRay, leaf: &Triangles, lane: usize) -> Option<Facet> {
+        let sheared = sheared(ray, leaf);
+        let row = |axis: usize| leaf.corners(lane).map(|vertex| sheared[vertex][axis]);
+        let crossing = Crossing::new(self, row(0), row(1), true).filter(|crossing| crossing.inside)?;
+        let [a, b, c] = crossing.weights;
+        let area = (a + b) + c;
+        let share =
+            |weight: f32| Some(weight / area).filter(|&share| share >= Self::MIN_WEIGHT).unwrap_or(0.0);
+        let [.., along] = axes(ray.major);
+        let is_front = area.is_sign_negative() != ray.inverse[along].is_sign_negative();
+        Some(Facet { u: share(b), v: share(c), is_front })
+    }
+}
+
 impl Format for Float {
     type Ray = FloatRay;
 
@@ -256,16 +287,8 @@ impl Format for Float {
 
     #[inline(always)]
     fn triangles(self, ray: &FloatRay, leaf: &Triangles, span: Span) -> Option<LaneHit> {
-        let [across, up, along] = axes(ray.major);
-        let shear = Shear::<Self> {
-            origin: [ray.origin[across], ray.origin[up], ray.origin[along]],
-            slopes: ray.shear,
-        };
-        let mut sheared = [[0.0; 3]; 8];
-        for (vertex, sheared) in sheared[..Triangles::VERTICES].iter_mut().enumerate() {
-            let coordinate = |axis: usize| leaf.coordinate(vertex, axis) as f32;
-            *sheared = shear.apply([coordinate(across), coordinate(up), coordinate(along)]);
-        }
+        let [.., along] = axes(ray.major);
+        let sheared = sheared(ray, leaf);
         let mut nearest = None;
         let mut limit = span.limit;
         for lane in 0..leaf.count() {

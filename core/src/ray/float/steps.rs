@@ -144,7 +144,7 @@ impl<L: FloatLanes> Shear<L> {
 /// Where a ray passes through a triangle: the weight of each corner.
 #[derive(Clone, Copy)]
 pub struct Crossing<L: FloatLanes> {
-    weights: [L::Numbers; 3],
+    pub(super) weights: [L::Numbers; 3],
     /// The lanes in which it does.
     pub inside: L::Mask,
 }

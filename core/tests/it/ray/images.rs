@@ -22,7 +22,7 @@ fn reseal(image: &mut [u8]) {
 fn a_stored_image_of_version_1_opens_and_gives_its_mesh() {
     let mesh =
         Mesh::sheet(6, |i, j| [i as f32 / 4.0 - 0.75, j as f32 / 4.0 - 0.75, (i * j % 5) as f32 / 8.0]);
-    let tree = MeshTree::open(aligned(include_bytes!("sheet-v1.bvh"))).unwrap();
+    let tree = MeshTree::open(aligned(include_bytes!("../../../../tests/stored/v1.bvh"))).unwrap();
     assert_eq!((tree.triangle_count(), tree.bounds()), (72, [[-0.75, -0.75, 0.0], [0.75, 0.75, 0.5]]));
     proptest!(seeded(500), |(ray in any_ray(1.0))| {
         let hit = tree.closest(&ray);
@@ -43,7 +43,7 @@ fn damage_is_named() {
     let error = |bytes: &[u8]| MeshTree::open(bytes).unwrap_err();
     assert_eq!(error(changed(0, b'X')), ImageError::NotAnImage);
     assert_eq!(error(&[]), ImageError::NotAnImage);
-    assert_eq!(error(changed(8, 2)), ImageError::Version(2));
+    assert_eq!(error(changed(8, 3)), ImageError::Version(3));
     assert_eq!(error(changed(200, !image[200])), ImageError::Checksum);
     assert_eq!(error(&image[..image.len() - 64]), ImageError::Length);
     assert_eq!(error(aligned(&image.repeat(2))), ImageError::Length);

@@ -1,9 +1,11 @@
 //! Ray casting against brute force and closed forms.
 
 mod edge_on;
+mod facets;
 mod fixed;
 mod images;
 mod meshes;
+mod parts;
 mod scenes;
 mod shapes;
 

@@ -8,7 +8,8 @@ use kinray::{Loader, World};
 use kinray_core::ShapeKind;
 use kinray_core::math::{Quat, Vec3};
 use kinray_core::ray::{
-    GRID_BITS, Hierarchy, Label, NoShapes, Object, Placement, Ray, RayCaster, Shapes, TopTree, shape_distance,
+    GRID_BITS, Hierarchy, Label, MeshBuilder, NoShapes, Node, Object, Placement, Ray, RayCaster, Shapes,
+    TopTree, shape_distance,
 };
 use kinray_core::raycast::RayScene;
 use kinray_import::mesh::Mesh;
@@ -78,6 +79,30 @@ fn assert_same_bits(scene: Hierarchy, shapes: &(impl Shapes + Sync), rays: &[Ray
 #[test]
 fn vectors_packets_and_threads_give_the_scalar_bits_on_a_mesh() {
     assert_same_bits(terraces().tree().scene(), &NoShapes, &rays());
+}
+
+/// Each part fills its box, so a ray that meets the box hits the part on entering it.
+struct Bricks;
+
+impl Shapes for Bricks {
+    fn distance(&self, _: u32, _: &Ray) -> Option<f32> {
+        None
+    }
+
+    fn part_distance(&self, _: u32, primitive: u32, ray: &Ray) -> Option<f32> {
+        (!primitive.is_multiple_of(5)).then_some(ray.near())
+    }
+}
+
+#[test]
+fn vectors_packets_and_threads_give_the_scalar_bits_on_a_tree_of_parts() {
+    let boxes =
+        Vec::from_iter((0..200).map(|n| [-0.1, 0.1].map(|side| point(n).map(|middle| middle + side))));
+    let mut image = vec![Node::ZERO; MeshBuilder::image_nodes(200)];
+    let tree = MeshBuilder::of_boxes(&boxes)
+        .build(&mut vec![0; MeshBuilder::scratch_bytes(200)], &mut image)
+        .unwrap();
+    assert_same_bits(tree.scene(), &Bricks, &rays());
 }
 
 /// Each fan of rays lies in the triangle's plane or within 0.1 mm of it, and is narrow enough to travel in packets.

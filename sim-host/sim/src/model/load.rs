@@ -101,7 +101,7 @@ impl Loader {
         {
             return Err(Error::new("the base, hulls and actuators of a compiled model cannot be changed"));
         }
-        if self.compile.tessellate.is_some() {
+        if self.compile.tessellate.is_some() || self.compile.tessellate_planes.is_some() {
             return Err(Error::new("a compiled model cannot be tessellated; give its source"));
         }
         let stored = Image::load(path)?;

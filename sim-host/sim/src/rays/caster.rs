@@ -26,24 +26,15 @@ type CastChunk<'a> = dyn Fn(&[Ray], &mut [Option<Hit>]) + Sync + 'a;
 #[derive(Clone, Copy)]
 pub struct Caster<'a> {
     scene: Hierarchy<'a>,
-    shapes: AnyShapes<'a>,
+    /// Of no one type, so that the traversal is compiled once.
+    shapes: &'a (dyn Shapes + Sync),
     threads: NonZeroUsize,
-}
-
-/// Keeps the traversal from being compiled once for each type of shapes.
-#[derive(Clone, Copy)]
-struct AnyShapes<'a>(&'a (dyn Shapes + Sync));
-
-impl Shapes for AnyShapes<'_> {
-    fn distance(&self, id: u32, ray: &Ray) -> Option<f32> {
-        self.0.distance(id, ray)
-    }
 }
 
 impl<'a> Caster<'a> {
     /// A caster that uses every core for a large batch.
     pub fn new(scene: Hierarchy<'a>, shapes: &'a (dyn Shapes + Sync)) -> Self {
-        Self { scene, shapes: AnyShapes(shapes), threads: Threads::cores() }
+        Self { scene, shapes, threads: Threads::cores() }
     }
 
     /// Uses at most this many threads.

@@ -190,7 +190,7 @@ impl<'a, S: Simd, T: Shapes> Packet<'a, S, T> {
             while let Some((index, entries)) = self.next(stack, 0) {
                 match top[index as usize].view() {
                     NodeView::Inner(boxes) => self.descend(&local, boxes, index, entries, stack),
-                    NodeView::Procedural(boxes) => self.test_shapes(&local, boxes, entries),
+                    NodeView::Procedural(boxes) => self.test_shapes(&local, boxes, None, entries),
                     NodeView::Instance(instance) => {
                         let (local, root) = self.enter(instance, entries)?;
                         self.walk_mesh(&local, root, instance.label().id, stack);
@@ -293,7 +293,8 @@ impl<'a, S: Simd, T: Shapes> Packet<'a, S, T> {
             match nodes[index as usize].view() {
                 NodeView::Inner(boxes) => self.descend(local, boxes, index, entries, stack),
                 NodeView::Triangles(leaf) => self.test_triangles(local, leaf, id, entries),
-                NodeView::Instance(_) | NodeView::Procedural(_) => {}
+                NodeView::Procedural(boxes) => self.test_shapes(local, boxes, Some(id), entries),
+                NodeView::Instance(_) => {}
             }
         }
     }
@@ -347,26 +348,26 @@ impl<'a, S: Simd, T: Shapes> Packet<'a, S, T> {
         }
     }
 
+    /// Tests the shapes in a node's boxes, or the parts of the object that the rays are `within`.
     #[inline(always)]
-    fn test_shapes(&mut self, local: &Local<S>, boxes: &Boxes, entries: i32x8<S>) {
+    fn test_shapes(&mut self, local: &Local<S>, boxes: &Boxes, within: Option<u32>, entries: i32x8<S>) {
         let planes =
             [Planes::new(local, boxes, 0), Planes::new(local, boxes, 1), Planes::new(local, boxes, 2)];
         for slot in 0..boxes.count() {
             let Some(entries) = self.meet(&planes, slot, entries) else { continue };
             let mut distances = [NEVER; WIDTH];
-            let mut id = 0;
+            let mut found = (0, 0);
             for (lane, entry) in
                 entries.to_array().into_iter().enumerate().filter(|&(_, entry)| entry != NEVER)
             {
                 let slot = boxes.first() + slot as u32;
-                if let Some(hit) =
-                    self.scene.shape_hit(&self.rays[lane], slot, Float.distance(entry), self.shapes)
-                {
+                let ray = &self.rays[lane];
+                if let Some(hit) = self.scene.finish(ray, within, slot, Float.distance(entry), self.shapes) {
                     distances[lane] = Float.key(hit.distance);
-                    id = hit.id;
+                    found = (hit.id, hit.primitive);
                 }
             }
-            self.offer(distances.simd_into(self.simd), id, 0);
+            self.offer(distances.simd_into(self.simd), found.0, found.1);
         }
     }
 

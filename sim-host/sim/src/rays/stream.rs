@@ -262,12 +262,10 @@ impl<'a, S: Simd, T: Shapes> Stream<'a, S, T> {
     fn meet_object(&self, walk: &mut Walk<'a>) {
         let format = self.format;
         let ray = &self.rays[walk.ray];
-        // A mesh's tree leads to no other.
-        if (walk.index as usize) < self.scene.mesh_nodes().len() {
-            return;
-        }
+        let is_top = walk.index as usize >= self.scene.mesh_nodes().len();
         match walk.node.view() {
-            NodeView::Instance(instance) if ray.sees(instance.label()) => {
+            // A mesh's tree leads to no other.
+            NodeView::Instance(instance) if is_top && ray.sees(instance.label()) => {
                 if let Some(local) = format.prepare(ray, instance.to_grid()) {
                     walk.locals[0] = local;
                     walk.id = instance.label().id;
@@ -275,15 +273,17 @@ impl<'a, S: Simd, T: Shapes> Stream<'a, S, T> {
                 }
             }
             NodeView::Procedural(boxes) => {
-                for (slot, entry) in format.boxes(&walk.locals[1], boxes, walk.span).iter() {
+                let within = (!is_top).then_some(walk.id);
+                for (slot, entry) in format.boxes(&walk.locals[usize::from(is_top)], boxes, walk.span).iter()
+                {
                     if entry <= walk.span.limit
                         && let slot = boxes.first() + slot as u32
                         && let Some(hit) =
-                            self.scene.shape_hit(ray, slot, format.distance(entry), self.shapes)
+                            self.scene.finish(ray, within, slot, format.distance(entry), self.shapes)
                         && let distance = format.key(hit.distance).max(entry)
                         && distance <= walk.span.limit
                     {
-                        walk.offer((distance, hit.id, 0), self.goal);
+                        walk.offer((distance, hit.id, hit.primitive), self.goal);
                     }
                 }
             }
