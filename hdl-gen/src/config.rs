@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use kinray_core::ray::{Fixed, Float, GRID_BITS, Goal, Hierarchy, MAX_DEPTH, Ray, Shapes, Trace};
+use kinray_core::ray::{Facet, Fixed, Float, GRID_BITS, Goal, Hierarchy, Hit, MAX_DEPTH, Ray, Shapes, Trace};
+use kinray_hal::rtu::map;
 
 use crate::netlist::index_bits;
 use crate::{Design, Error, Result, node, unit};
@@ -33,15 +34,23 @@ impl Number {
             Self::Fixed => scene.trace(Fixed, ray, Goal::Closest, shapes),
         }
     }
+
+    /// Where on its triangle such a hit lies, as a wide hit tells.
+    pub fn facet(self, scene: &Hierarchy, ray: &Ray, hit: &Hit) -> Option<Facet> {
+        match self {
+            Self::Float => scene.facet(Float, ray, hit),
+            Self::Fixed => scene.facet(Fixed, ray, hit),
+        }
+    }
 }
 
 /// How a unit meets the rest of a system.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Interface {
-    /// AXI4-Lite registers, AXI4-Stream rays and hits, and a cached AXI4 master for nodes.
+    /// AXI4-Lite registers, rays and hits on AXI4-Stream or by DMA, and a cached AXI4 master for nodes.
     Axi,
-    /// Four SPI pins, with the scene in the unit's own block RAM.
+    /// Four SPI pins and a ready pin. The scene is in the unit's own block RAM, or in [`Config::memory`].
     Spi,
 }
 
@@ -59,8 +68,14 @@ pub struct Config {
     pub rays: u32,
     /// The entries of each ray's stack, one for each level of inner nodes: 2 to 32.
     pub stack: u32,
-    /// The nodes that the cache, or behind SPI the scene memory, holds: a power of two from 16 to 65,536.
+    /// The nodes in block RAM, as a cache or as the whole scene: a power of two from 16 to 65,536.
     pub nodes: u32,
+    /// Behind SPI, the nodes of an outside memory on an AXI4 master: a power of two from 16 to 2²³.
+    pub memory: Option<u32>,
+    /// Whether it scores poses.
+    pub scoring: bool,
+    /// Behind AXI, whether a hit has eight words, with its place on the triangle and the side that it is on.
+    pub wide_hits: bool,
     /// The most directions in a scan: a power of two from 16 to 2,048.
     pub scan: u32,
     /// The width of the AXI master's data: a power of two from 32 to 512.
@@ -81,6 +96,9 @@ impl Config {
             rays: lanes.saturating_mul(32),
             stack: 2 * MAX_DEPTH,
             nodes: 2048,
+            memory: None,
+            scoring: true,
+            wide_hits: false,
             scan: 1024,
             axi_data_bits: if lanes == 1 { 64 } else { 512 },
             axi_address_bits: 32,
@@ -93,14 +111,33 @@ impl Config {
         4 / self.lanes
     }
 
-    /// The bits of a tag inside the unit. The top one marks the scanner's rays.
+    /// The bits of a tag inside the unit. The top one marks the scanner's rays, and behind AXI the next DMA's.
     pub(crate) fn tag_bits(&self) -> u32 {
-        1 + if self.interface == Interface::Axi { unit::STREAM_TAG_BITS } else { index_bits(self.scan) }
+        1 + if self.interface == Interface::Axi { map::TAG_BITS + 1 } else { index_bits(self.scan) }
+    }
+
+    pub(crate) fn has_cache(&self) -> bool {
+        self.interface == Interface::Axi || self.memory.is_some()
+    }
+
+    /// The nodes that a host can write through the scene window.
+    pub(crate) fn scene_capacity(&self) -> u32 {
+        if self.interface == Interface::Axi { 0 } else { self.memory.unwrap_or(self.nodes) }
     }
 
     /// The clocks from a request for a node that is at hand to its reply.
     pub(crate) fn fetch_clocks(&self) -> u32 {
-        if self.interface == Interface::Axi { 2 } else { 0 }
+        if self.has_cache() { 3 } else { 0 }
+    }
+
+    /// The bits of a hit on the stream or in memory.
+    pub(crate) fn hit_bits(&self) -> u32 {
+        if self.wide_hits { 256 } else { 128 }
+    }
+
+    /// The width of the DMA master's data.
+    pub(crate) fn dma_bits(&self) -> u32 {
+        self.axi_data_bits.min(128)
     }
 
     fn validate(&self) -> Result<()> {
@@ -109,6 +146,7 @@ impl Config {
             ("rays in flight", self.rays, 8..=1024, true),
             ("the stack's depth", self.stack, 2..=32, false),
             ("the nodes of the cache or scene memory", self.nodes, 16..=65_536, true),
+            ("the nodes of the outside memory", self.memory.unwrap_or(16), 16..=1 << 23, true),
             ("the directions of a scan", self.scan, 16..=2048, true),
             ("the AXI data width", self.axi_data_bits, 32..=512, true),
             ("the AXI address width", self.axi_address_bits, 32..=64, false),
@@ -121,7 +159,13 @@ impl Config {
                 return Err(Error::Config(format!("{name} must be {kind}from {low} to {high}, not {value}")));
             }
         }
-        Ok(())
+        match self.interface {
+            Interface::Spi if self.wide_hits => Err(Error::Config("wide hits need a unit behind AXI".into())),
+            Interface::Axi if self.memory.is_some() => {
+                Err(Error::Config("only a unit behind SPI writes its own memory".into()))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// The whole unit.
@@ -143,9 +187,11 @@ impl fmt::Display for Config {
         let number = if self.number == Number::Float { "f32" } else { "fixed point" };
         let plural = if *lanes == 1 { "" } else { "s" };
         write!(f, "{number}, {lanes} lane{plural}, {rays} rays in flight, stacks of {stack}, ")?;
-        match self.interface {
-            Interface::Axi => write!(f, "{nodes} nodes of cache, {axi_data_bits}-bit memory"),
-            Interface::Spi => write!(f, "{nodes} nodes of scene"),
+        match (self.has_cache(), self.memory) {
+            (false, _) => write!(f, "{nodes} nodes of scene")?,
+            (true, None) => write!(f, "{nodes} nodes of cache, {axi_data_bits}-bit memory")?,
+            (true, Some(all)) => write!(f, "{nodes} nodes of cache, {all} in {axi_data_bits}-bit memory")?,
         }
+        f.write_str(if self.wide_hits { ", wide hits" } else { "" })
     }
 }

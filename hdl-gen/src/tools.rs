@@ -23,6 +23,8 @@ impl Tool {
     pub const VVP: Self = Self::new("vvp", "on Debian or Ubuntu, `apt install iverilog`");
     /// The program that marks a Python environment with cocotb in it.
     pub const COCOTB: Self = Self::new("cocotb-config", "get it with `pip install cocotb cocotbext-axi`");
+    /// The program that marks one with LiteDRAM in it.
+    pub const LITEDRAM: Self = Self::new("litedram_gen", "get it with `pip install litex litedram`");
     pub(crate) const YOSYS: Self =
         Self::new("yosys", "get it with `micromamba install -c conda-forge yosys` or the OSS CAD Suite");
     pub(crate) const MAKE: Self = Self::new("make", "on Debian or Ubuntu, `apt install make`");
@@ -50,11 +52,29 @@ impl Tool {
 
     /// Runs the program in `folder`, and returns all that it printed.
     pub fn run(self, folder: &Path, arguments: impl IntoIterator<Item: AsRef<OsStr>>) -> Result<String> {
-        let path = self.locate()?;
-        let mut command = Command::new(&path);
+        self.execute(&self.locate()?, folder, arguments)
+    }
+
+    /// The same for the Python that the program is installed for: the one beside it, or else the system's.
+    pub fn run_python(
+        self,
+        folder: &Path,
+        arguments: impl IntoIterator<Item: AsRef<OsStr>>,
+    ) -> Result<String> {
+        let python = Some(self.locate()?.with_file_name("python3")).filter(|path| path.is_file());
+        self.execute(&python.unwrap_or("python3".into()), folder, arguments)
+    }
+
+    fn execute(
+        self,
+        path: &Path,
+        folder: &Path,
+        arguments: impl IntoIterator<Item: AsRef<OsStr>>,
+    ) -> Result<String> {
+        let mut command = Command::new(path);
         // A job server inherited from cargo is not one that `make` can reach.
         command.current_dir(folder).args(arguments).env_remove("MAKEFLAGS");
-        let output = command.output().map_err(at(&path))?;
+        let output = command.output().map_err(at(path))?;
         let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
         if output.status.success() {
             return Ok(text);

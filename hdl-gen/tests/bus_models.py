@@ -1,7 +1,7 @@
 """Runs a kit's unit in Icarus against the bus models of cocotbext-axi: `bus_models.py KIT_FOLDER`.
 
 Every channel stalls at random, reads come back out of order and interleaved, and a reset strikes
-while rays are in flight.
+while rays are in flight. DMA's ports are left open until the last test.
 """
 
 import logging
@@ -16,8 +16,10 @@ from cocotb.clock import Clock
 from cocotb.triggers import ClockCycles, RisingEdge
 from cocotb_tools.runner import get_results, get_runner
 from cocotbext.axi import (
+    AxiBus,
     AxiLiteBus,
     AxiLiteMaster,
+    AxiRam,
     AxiRamRead,
     AxiReadBus,
     AxiResp,
@@ -27,7 +29,10 @@ from cocotbext.axi import (
 )
 
 IDENTITY, STATUS, FAULTS, NODE_COUNT, NODE_BASE, RAYS = 0x00, 0x14, 0x18, 0x24, 0x28, 0x40
+COMMAND, EVENT_MASK, DMA_RAYS, DMA_HITS, DMA_COUNT = 0x10, 0x58, 0x60, 0x68, 0x70
+START_DMA, DMA_EVENT = 1 << 5, 1 << 1
 CANDIDATE = 2
+PACKET = 16
 BASE = 0x4000
 
 
@@ -101,14 +106,18 @@ class Bench:
         self.dut.aresetn.value = 1
         await RisingEdge(self.dut.aclk)
 
-    async def start(self) -> None:
+    async def attach(self) -> None:
         await self.host.write_dword(NODE_BASE, BASE)
         await self.host.write_dword(NODE_COUNT, len(records("scene.hex")))
-        for ray in records("rays.hex"):
-            self.rays.send_nowait(ray)
+
+    async def start(self) -> None:
+        await self.attach()
+        rays = records("rays.hex")
+        for packet in rays[:PACKET], rays[PACKET:]:
+            self.rays.send_nowait(b"".join(packet))
 
 
-@cocotb.test(timeout_time=1, timeout_unit="ms")
+@cocotb.test(timeout_time=100, timeout_unit="us")
 async def hits_are_right_after_a_reset_in_mid_flight(dut: Any) -> None:
     bench = Bench(dut)
     await bench.connect()
@@ -122,20 +131,20 @@ async def hits_are_right_after_a_reset_in_mid_flight(dut: Any) -> None:
 
     await bench.start()
     expected = records("hits.hex")
-    ended: list[bytes] = []
-    while len(ended) < len(expected):
-        beat = bytes((await bench.hits.recv()).tdata)
-        if beat[3] != CANDIDATE:
-            ended.append(beat)
-    assert sorted(ended) == sorted(expected)
-    assert ended != expected, "rays should have overtaken each other"
+    size = len(expected[0])
+    for wanted in expected[:PACKET], expected[PACKET:]:
+        packet = bytes((await bench.hits.recv()).tdata)
+        beats = [packet[start : start + size] for start in range(0, len(packet), size)]
+        ended = [beat for beat in beats if beat[3] != CANDIDATE]
+        assert sorted(ended) == sorted(wanted)
+        assert ended != wanted, "rays should have overtaken each other"
     assert bench.shuffler.overtakes > 50
     assert await bench.host.read_dword(RAYS) == len(expected)
     assert await bench.host.read_dword(FAULTS) == 0
     assert bench.hits.empty()
 
 
-@cocotb.test(timeout_time=1, timeout_unit="ms")
+@cocotb.test(timeout_time=100, timeout_unit="us")
 async def reads_and_writes_share_the_control_port(dut: Any) -> None:
     bench = Bench(dut)
     await bench.connect()
@@ -145,6 +154,25 @@ async def reads_and_writes_share_the_control_port(dut: Any) -> None:
         await writing
         assert (await bench.host.write(NODE_COUNT, b"\x01")).resp == AxiResp.SLVERR
         assert await bench.host.read_dword(NODE_COUNT) == value
+
+
+@cocotb.test(timeout_time=100, timeout_unit="us")
+async def dma_crosses_the_end_of_a_page_and_then_interrupts(dut: Any) -> None:
+    bench = Bench(dut)
+    await bench.connect()
+    ram = AxiRam(AxiBus.from_prefix(dut, "m_axi_dma"), dut.aclk, dut.aresetn, False, size=1 << 16)
+    writes, reads = ram.write_if, ram.read_if
+    for channel in writes.aw_channel, writes.w_channel, writes.b_channel, reads.ar_channel, reads.r_channel:
+        channel.set_pause_generator(stalls(0.5))
+    count, rays, hits = 5, 0x1000 - 64, 0x3000 - 64
+    ram.write(rays, b"".join(records("rays.hex")[:count]))
+    await bench.attach()
+    settings = {DMA_RAYS: rays, DMA_HITS: hits, DMA_COUNT: count, EVENT_MASK: DMA_EVENT, COMMAND: START_DMA}
+    for register, value in settings.items():
+        await bench.host.write_dword(register, value)
+    await RisingEdge(dut.irq)
+    wanted = b"".join(records("hits.hex")[:count]) + bytes(64)
+    assert ram.read(hits, len(wanted)) == wanted
 
 
 if __name__ == "__main__":

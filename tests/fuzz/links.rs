@@ -110,5 +110,11 @@ pub(super) fn rtu(bytes: &[u8]) -> bool {
 }
 
 pub(super) fn answers() -> Vec<Vec<u8>> {
-    vec![[map::IDENTITY_VALUE, 0, 16, 64].into_iter().chain([0; 60]).flat_map(u32::to_le_bytes).collect()]
+    vec![
+        [map::IDENTITY_VALUE, 0, 16, 64, map::feature::RANGES]
+            .into_iter()
+            .chain([0; 60])
+            .flat_map(u32::to_le_bytes)
+            .collect(),
+    ]
 }

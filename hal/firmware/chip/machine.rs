@@ -133,13 +133,13 @@ pub fn count<R>(work: impl FnOnce() -> R) -> (R, u32) {
 /// A profile covers what runs between this and [`count_stop`], which it finds by their names.
 #[inline(never)]
 #[unsafe(no_mangle)]
-fn count_start() -> u32 {
+pub fn count_start() -> u32 {
     timer::ticks()
 }
 
 #[inline(never)]
 #[unsafe(no_mangle)]
-fn count_stop(start: u32) -> u32 {
+pub fn count_stop(start: u32) -> u32 {
     let ticks = timer::ticks().wrapping_sub(start);
     ((u64::from(ticks) * timer::TICK_PICOSECONDS + INSTRUCTION_PICOSECONDS / 2) / INSTRUCTION_PICOSECONDS)
         as u32

@@ -3,10 +3,11 @@
 use core::convert::Infallible;
 use core::ptr::NonNull;
 
-use crc::{CRC_16_IBM_3740, Crc, NoTable};
-use embedded_hal::spi::SpiDevice;
+use crc::{CRC_16_IBM_3740, Crc};
+use embedded_hal::spi::{Operation, SpiDevice};
+use zerocopy::IntoBytes;
 
-use super::map::{FRAME_ACCEPTED, FRAME_WORDS, FRAME_WRITE};
+use super::map::{FRAME_ACCEPTED, FRAME_BURST, FRAME_WORDS, FRAME_WRITE, TABLE};
 
 /// Reads and writes runs of words at byte offsets of the [`map`](super::map).
 pub trait Bus {
@@ -39,41 +40,77 @@ pub enum SpiError<E> {
     /// The SPI peripheral failed.
     #[error("the SPI transfer failed: {0:?}")]
     Transfer(E),
-    /// A frame was damaged on the wire. A damaged write changes nothing, and any call can be repeated.
+    /// A frame was damaged on the wire, or the unit could not keep up with it. That changes no register, and
+    /// no word of a window but those that the frame was meant for. Any call can be repeated.
     #[error(
-        "an SPI frame was damaged; check the wiring, mode 0, and that SCK is at most 1/8 of the unit's clock"
+        "an SPI frame was damaged; check the wiring, mode 0, that SCK is no faster than the unit's clock, and \
+         that the unit is of this release"
     )]
     Checksum,
 }
 
 /// An RTU on SPI, in mode 0 with the most significant bit first.
+///
+/// Windows are read and written in place, so a device with DMA moves them with no copy.
 #[derive(Debug)]
 pub struct Spi<D>(pub D);
 
-const CRC: Crc<u16, NoTable> = Crc::<u16, NoTable>::new(&CRC_16_IBM_3740);
-const HEADER_BYTES: usize = 4;
-const CHECKSUM_BYTES: usize = 2;
+static CRC: Crc<u16> = Crc::<u16>::new(&CRC_16_IBM_3740);
+/// The CRC finds any three wrong bits in so many words.
+const BURST_WORDS: usize = 1008;
 
-/// A header, data, the checksum and a write's answer.
-struct Frame {
-    bytes: [u8; HEADER_BYTES + 4 * FRAME_WORDS + CHECKSUM_BYTES + 1],
-    data_end: usize,
+fn burst_header(kind: u8, offset: u32, words: usize) -> [u8; 8] {
+    let mut header = [0; 8];
+    header[..4].copy_from_slice(&(u32::from(kind | FRAME_BURST) << 24 | offset).to_be_bytes());
+    header[4..6].copy_from_slice(&(words as u16 - 1).to_be_bytes());
+    let checksum = CRC.checksum(&header[..6]);
+    header[6..].copy_from_slice(&checksum.to_be_bytes());
+    header
 }
 
-impl Frame {
-    fn new(kind: u8, offset: u32, words: usize) -> Self {
-        let mut frame = Self { bytes: [0; _], data_end: HEADER_BYTES + 4 * words };
-        frame.head(kind, offset);
-        frame
+impl<D: SpiDevice> Spi<D> {
+    fn read_burst(&mut self, offset: u32, words: &mut [u32]) -> Result<(), SpiError<D::Error>> {
+        let header = burst_header(0, offset, words.len());
+        let mut checksum = [0; 2];
+        let mut frame = [
+            Operation::Write(&header),
+            Operation::Read(words.as_mut_bytes()),
+            Operation::Read(&mut checksum),
+        ];
+        self.0.transaction(&mut frame).map_err(SpiError::Transfer)?;
+        if CRC.checksum(words.as_bytes()).to_be_bytes() == checksum {
+            Ok(())
+        } else {
+            Err(SpiError::Checksum)
+        }
     }
 
-    fn head(&mut self, kind: u8, offset: u32) {
-        self.bytes[..HEADER_BYTES].copy_from_slice(&offset.to_be_bytes());
-        self.bytes[0] = kind | ((self.data_end - HEADER_BYTES) / 4 - 1) as u8;
+    fn write_burst(&mut self, offset: u32, words: &[u32]) -> Result<(), SpiError<D::Error>> {
+        let header = burst_header(FRAME_WRITE, offset, words.len());
+        let [high, low] = CRC.checksum(words.as_bytes()).to_be_bytes();
+        let mut end = [high, low, 0];
+        let mut frame = [
+            Operation::Write(&header),
+            Operation::Write(words.as_bytes()),
+            Operation::TransferInPlace(&mut end),
+        ];
+        self.0.transaction(&mut frame).map_err(SpiError::Transfer)?;
+        if end[2] == FRAME_ACCEPTED { Ok(()) } else { Err(SpiError::Checksum) }
     }
 
-    fn data(&mut self) -> &mut [[u8; 4]] {
-        self.bytes[HEADER_BYTES..self.data_end].as_chunks_mut().0
+    /// A write that takes effect whole or not at all.
+    fn write_short(&mut self, offset: u32, words: &[u32]) -> Result<(), SpiError<D::Error>> {
+        let header = u32::from(FRAME_WRITE | (words.len() - 1) as u8) << 24 | offset;
+        let mut frame = [[0; 4]; 1 + FRAME_WORDS + 1];
+        for (bytes, word) in frame.iter_mut().zip([header].iter().chain(words)) {
+            *bytes = word.to_be_bytes();
+        }
+        let end = 4 * (1 + words.len());
+        let frame = &mut frame.as_flattened_mut()[..end + 3];
+        let checksum = CRC.checksum(&frame[..end]);
+        frame[end..end + 2].copy_from_slice(&checksum.to_be_bytes());
+        self.0.transfer_in_place(frame).map_err(SpiError::Transfer)?;
+        if frame[end + 2] == FRAME_ACCEPTED { Ok(()) } else { Err(SpiError::Checksum) }
     }
 }
 
@@ -81,33 +118,16 @@ impl<D: SpiDevice> Bus for Spi<D> {
     type Error = SpiError<D::Error>;
 
     fn read(&mut self, offset: u32, words: &mut [u32]) -> Result<(), Self::Error> {
-        for (words, offset) in words.chunks_mut(FRAME_WORDS).zip((offset..).step_by(4 * FRAME_WORDS)) {
-            let mut frame = Frame::new(0, offset, words.len());
-            let end = frame.data_end + CHECKSUM_BYTES;
-            self.0.transfer_in_place(&mut frame.bytes[..end]).map_err(SpiError::Transfer)?;
-            frame.head(0, offset);
-            // A message followed by its own checksum has the checksum zero.
-            if CRC.checksum(&frame.bytes[..end]) != 0 {
-                return Err(SpiError::Checksum);
-            }
-            words.iter_mut().zip(frame.data()).for_each(|(word, bytes)| *word = u32::from_be_bytes(*bytes));
-        }
-        Ok(())
+        let mut bursts = words.chunks_mut(BURST_WORDS).zip((offset..).step_by(4 * BURST_WORDS));
+        bursts.try_for_each(|(words, offset)| self.read_burst(offset, words))
     }
 
     fn write(&mut self, offset: u32, words: &[u32]) -> Result<(), Self::Error> {
-        for (words, offset) in words.chunks(FRAME_WORDS).zip((offset..).step_by(4 * FRAME_WORDS)) {
-            let mut frame = Frame::new(FRAME_WRITE, offset, words.len());
-            frame.data().iter_mut().zip(words).for_each(|(bytes, word)| *bytes = word.to_be_bytes());
-            let checksum = CRC.checksum(&frame.bytes[..frame.data_end]);
-            let answer_at = frame.data_end + CHECKSUM_BYTES;
-            frame.bytes[frame.data_end..answer_at].copy_from_slice(&checksum.to_be_bytes());
-            self.0.transfer_in_place(&mut frame.bytes[..=answer_at]).map_err(SpiError::Transfer)?;
-            if frame.bytes[answer_at] != FRAME_ACCEPTED {
-                return Err(SpiError::Checksum);
-            }
-        }
-        Ok(())
+        let are_registers = offset < TABLE;
+        let most = if are_registers { FRAME_WORDS } else { BURST_WORDS };
+        words.chunks(most).zip((offset..).step_by(4 * most)).try_for_each(|(words, offset)| {
+            if are_registers { self.write_short(offset, words) } else { self.write_burst(offset, words) }
+        })
     }
 }
 

@@ -18,20 +18,27 @@
 //! # Ok(()) }
 //! ```
 
+mod beams;
 mod bus;
 mod cast;
+mod dma;
+mod follow;
 pub mod map;
+mod outline;
+mod scan;
+mod score;
 
-use kinray_core::ray::{FixedScene, Hierarchy, Node, RangeError};
-use zerocopy::transmute;
+use kinray_core::ray::{Hierarchy, Node, RangeError};
+use zerocopy::transmute_ref;
 
+pub use self::beams::{BeamModel, RangeUnit};
 pub use self::bus::{Bus, Mmio, Spi, SpiError};
-pub use self::cast::{Caster, Scan, Scanner};
+pub use self::cast::Caster;
 pub use self::map::Fault;
-use self::map::{command, status};
-
-/// The size of a place in the ring of candidates.
-const CANDIDATE_BYTES: u32 = 16;
+use self::map::{command, feature};
+pub use self::outline::Outline;
+pub use self::scan::{Scan, Scanner, Started};
+pub use self::score::{Measurement, PoseScorer, ScoreError, Scorer};
 
 /// Why the driver failed. `E` is its bus's error.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -43,6 +50,9 @@ pub enum Error<E> {
     /// What answers is not an RTU with this version of the map.
     #[error("no RTU answers: its identity register reads {0:#010x}")]
     Identity(u32),
+    /// The unit was generated without what the call needs.
+    #[error("the unit has no {0}; generate it anew")]
+    Lacks(&'static str),
     /// The unit's memory is too small for the scene. A unit behind AXI has none: use [`Rtu::attach`].
     #[error("the scene has {needed} nodes, but the unit holds {capacity}")]
     SceneTooLarge {
@@ -54,6 +64,18 @@ pub enum Error<E> {
     /// The scene is not the one that was uploaded.
     #[error("the scene is not the one that the unit holds; upload it")]
     OtherScene,
+    /// What [`Rtu::load`] was given is not a whole file of nodes.
+    #[error("this is not a whole file of nodes; write it anew with `kinray rtu nodes`")]
+    File,
+    /// A ray came to a shape, in a call that has no software to finish it.
+    #[error("a ray came to a shape that is no mesh; tessellate the scene's primitives and planes")]
+    Shape,
+    /// 16-bit ranges were asked of a scan whose rays have no end.
+    #[error("16-bit ranges need a greatest distance; give the scan one with `within`")]
+    Endless,
+    /// The memory answered DMA with an error, or an address is no multiple of 64.
+    #[error("the rays and their hits must be in memory that the unit can reach, at multiples of 64")]
+    Memory,
     /// The unit's table is too small for the pattern.
     #[error("the pattern has {needed} directions, but the unit holds {capacity}")]
     PatternTooLarge {
@@ -102,6 +124,7 @@ pub struct Counters {
 pub struct Rtu<B> {
     bus: B,
     is_fixed_point: bool,
+    features: u32,
     scan_capacity: usize,
     scene_capacity: usize,
     /// The mesh nodes and all the nodes of the scene that was uploaded.
@@ -120,14 +143,28 @@ impl<B: Bus> Rtu<B> {
         if identity != map::IDENTITY_VALUE || scan < 4 {
             return Err(Error::Identity(identity));
         }
-        Ok(Self {
+        let mut rtu = Self {
             bus,
             is_fixed_point: number == 1,
+            features: 0,
             scan_capacity: scan as usize,
             scene_capacity: scene as usize,
             uploaded: None,
             patience: 1 << 22,
-        })
+        };
+        rtu.features = rtu.register(map::FEATURES)?;
+        rtu.require(feature::RANGES, "`PROGRESS` register")?;
+        Ok(rtu)
+    }
+
+    fn register(&mut self, offset: u32) -> Result<u32, B> {
+        let mut word = [0];
+        self.bus.read(offset, &mut word)?;
+        Ok(word[0])
+    }
+
+    fn require(&self, feature: u32, name: &'static str) -> Result<(), B> {
+        if self.features & feature != 0 { Ok(()) } else { Err(Error::Lacks(name)) }
     }
 
     /// The bus, for registers that the driver leaves alone.
@@ -140,18 +177,15 @@ impl<B: Bus> Rtu<B> {
         self.bus
     }
 
-    /// Whether the unit computes in fixed point, and so gives the hits of a [`FixedScene`].
+    /// Whether the unit computes in fixed point, and so gives the hits of a
+    /// [`FixedScene`](kinray_core::ray::FixedScene).
     pub fn is_fixed_point(&self) -> bool {
         self.is_fixed_point
     }
 
     /// A fixed-point unit misses a tree that is out of a ray's range, so the driver refuses such rays.
-    fn check_range(&self, scene: &Hierarchy, origins: impl IntoIterator<Item = [f32; 3]>) -> Result<(), B> {
-        if !self.is_fixed_point {
-            return Ok(());
-        }
-        let scene = FixedScene::new(*scene).map_err(Error::Range)?;
-        origins.into_iter().try_for_each(|origin| scene.check(origin)).map_err(Error::Range)
+    fn check_range(&self, scene: &Outline, origins: impl IntoIterator<Item = [f32; 3]>) -> Result<(), B> {
+        if self.is_fixed_point { scene.check_fixed(origins).map_err(Error::Range) } else { Ok(()) }
     }
 
     /// Sets how many times a call polls a busy unit before it gives up: 2²² at first.
@@ -159,44 +193,69 @@ impl<B: Bus> Rtu<B> {
         self.patience = polls;
     }
 
-    /// Sends a whole scene to a unit that holds its nodes itself.
+    /// Sends a whole scene to a unit behind SPI.
     pub fn upload(&mut self, scene: &Hierarchy) -> Result<(), B> {
-        let needed = scene.flat_nodes().count();
-        if needed > self.scene_capacity {
-            return Err(Error::SceneTooLarge { needed, capacity: self.scene_capacity });
-        }
-        self.uploaded = None;
-        self.send(scene, 0, needed)?;
-        self.uploaded = Some((scene.mesh_nodes().len(), needed));
+        let sizes = sizes(scene);
+        self.make_room(sizes.1)?;
+        self.send(0, scene.mesh_nodes())?;
+        self.send_top(scene)?;
+        self.uploaded = Some(sizes);
         Ok(())
     }
 
     /// Sends only what a refit changes: the top tree, with the instances' poses.
     pub fn update(&mut self, scene: &Hierarchy) -> Result<(), B> {
-        let meshes = scene.mesh_nodes().len();
-        let all = scene.flat_nodes().count();
-        if self.uploaded != Some((meshes, all)) {
+        if self.uploaded != Some(sizes(scene)) {
             return Err(Error::OtherScene);
         }
-        self.send(scene, meshes, all)
+        self.detach()?;
+        self.send_top(scene)
+    }
+
+    /// Sends a file of `kinray rtu nodes` to a unit behind SPI, 64 bytes at a time, so the scene need not fit in
+    /// this processor's memory. A file that is cut short or damaged leaves the unit with no scene.
+    pub fn load(&mut self, file: impl IntoIterator<Item = [u8; 64]>) -> Result<Outline, B> {
+        let mut lines = file.into_iter();
+        let mut reader = lines.next().as_ref().and_then(outline::Reader::new).ok_or(Error::File)?;
+        let count = reader.outline.nodes();
+        self.make_room(count as usize)?;
+        for (line, index) in lines.take(count as usize).zip(0..) {
+            self.send(index, &[reader.node(line)])?;
+        }
+        let outline = reader.finish().ok_or(Error::File)?;
+        self.bus.write(map::NODE_COUNT, &[count])?;
+        Ok(outline)
+    }
+
+    fn make_room(&mut self, needed: usize) -> Result<(), B> {
+        if needed > self.scene_capacity {
+            return Err(Error::SceneTooLarge { needed, capacity: self.scene_capacity });
+        }
+        self.uploaded = None;
+        self.detach()
     }
 
     /// Until the last node has arrived the unit has no scene, so a failure cannot leave half of one.
-    fn send(&mut self, scene: &Hierarchy, first: usize, count: usize) -> Result<(), B> {
-        self.finish(|_, _, _| ())?;
-        self.bus.write(map::NODE_COUNT, &[0])?;
-        let offsets = (map::SCENE..).step_by(size_of::<Node>());
-        for (node, offset) in scene.flat_nodes().zip(offsets).skip(first) {
-            let words: [u32; 16] = transmute!(node);
-            self.bus.write(offset, &words)?;
-        }
-        Ok(self.bus.write(map::NODE_COUNT, &[count as u32])?)
+    fn detach(&mut self) -> Result<(), B> {
+        self.settle()?;
+        Ok(self.bus.write(map::NODE_COUNT, &[0])?)
+    }
+
+    fn send(&mut self, first: usize, nodes: &[Node]) -> Result<(), B> {
+        Ok(self.bus.write(map::SCENE + (first * size_of::<Node>()) as u32, transmute_ref!(nodes))?)
+    }
+
+    fn send_top(&mut self, scene: &Hierarchy) -> Result<(), B> {
+        let (meshes, all) = sizes(scene);
+        self.send(meshes, scene.top_nodes())?;
+        self.send(all - 1, &[scene.entry()])?;
+        Ok(self.bus.write(map::NODE_COUNT, &[all as u32])?)
     }
 
     /// Points a unit behind AXI at `count` nodes of [`Hierarchy::flat_nodes`], at a bus address that is a
     /// multiple of 64. The caller has put them there, and cleaned the processor's cache of them.
     pub fn attach(&mut self, address: u64, count: u32) -> Result<(), B> {
-        self.finish(|_, _, _| ())?;
+        self.settle()?;
         self.bus.write(map::NODE_COUNT, &[count, address as u32, (address >> 32) as u32])?;
         self.invalidate()
     }
@@ -214,30 +273,10 @@ impl<B: Bus> Rtu<B> {
         let [rays, nodes, misses, stalls, clocks] = words;
         Ok(Counters { rays, nodes, misses, stalls, clocks })
     }
+}
 
-    /// Waits for a scan or batch to end, and gives each candidate's ray, slot and entry to `candidate`.
-    /// Called first, it ends one that an error broke off.
-    fn finish(&mut self, mut candidate: impl FnMut(usize, u32, f32)) -> Result<(), B> {
-        for _ in 0..self.patience {
-            // The status comes first, so the count that follows an end is the final one.
-            let mut words = [0; 4];
-            self.bus.read(map::STATUS, &mut words)?;
-            let [state, _, made, taken] = words;
-            let waiting = made.wrapping_sub(taken) % (2 * map::CANDIDATE_RING);
-            for index in (0..waiting).map(|place| taken.wrapping_add(place)) {
-                let mut words = [0; 3];
-                self.bus
-                    .read(map::CANDIDATES + CANDIDATE_BYTES * (index % map::CANDIDATE_RING), &mut words)?;
-                let [ray, slot, entry] = words;
-                candidate(ray as usize, slot, f32::from_bits(entry));
-            }
-            if waiting > 0 {
-                self.bus.write(map::CANDIDATES_TAKEN, &[made])?;
-            }
-            if state & status::SCANNING == 0 {
-                return Ok(());
-            }
-        }
-        Err(Error::Timeout)
-    }
+/// The mesh nodes and all the nodes of a scene.
+fn sizes(scene: &Hierarchy) -> (usize, usize) {
+    let meshes = scene.mesh_nodes().len();
+    (meshes, meshes + scene.top_nodes().len() + 1)
 }

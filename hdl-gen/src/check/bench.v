@@ -16,8 +16,12 @@ module bench;
   wire [247:0] keys;
   wire [23:0] order;
   wire [RAY-1:0] entered_ray;
+  tri0 [62:0] facet;
 
   kinray_node_pipeline pipeline (
+`ifdef WIDE_HITS
+      .facet(facet),
+`endif
       .clk(clk), .rst(rst), .valid(valid), .node(node), .ray(ray), .origin(origin), .direction(direction),
       .span(span), .done(done), .malformed(malformed), .met(met), .keys(keys), .order(order),
       .entered(entered), .entered_ray(entered_ray));
@@ -30,7 +34,7 @@ module bench;
       #1 clk = 0;
       clocks = clocks + 1;
       if (done !== 1'b0)
-        $display("result %h %h %h %h %h %h %h", malformed, met, keys, order, entered, entered_ray, clocks);
+        $display("result %h %h %h %h %h %h %h %h", malformed, met, keys, order, entered, entered_ray, clocks, facet);
     end
   endtask
 

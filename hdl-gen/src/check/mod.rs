@@ -5,7 +5,7 @@ mod cases;
 use std::collections::VecDeque;
 use std::path::Path;
 
-use kinray_core::ray::{Fixed, FixedRay, Float, FloatRay, Format, Key, Node, NodeView, Span, Transform};
+use kinray_core::ray::{Facets, Fixed, FixedRay, Float, FloatRay, Key, Node, NodeView, Span, Transform};
 use zerocopy::IntoBytes;
 
 use self::cases::{Case, Cases};
@@ -66,10 +66,12 @@ struct Trial {
     /// The size of a ray on a grid.
     ray_bytes: usize,
     expected: Outcome,
+    /// For a leaf that is hit, where.
+    facet: Option<Vec<u8>>,
 }
 
 /// A number format of `kinray_core`, and how its rays lie on the wires.
-trait Reference: Format {
+trait Reference: Facets {
     /// How far away a ray may start, as a power of two of cells.
     const REACH: i32;
     fn pack(ray: &Self::Ray) -> Bits;
@@ -147,11 +149,25 @@ fn trial<F: Reference>(format: F, cases: &mut Cases) -> Trial {
         case.ray.direction().as_bytes().to_vec(),
         Bits::default().push(KEY_BITS, [span.near, span.entry, span.limit].map(|key| key as u32)).bytes,
     ];
-    Trial { node: case.node, inputs, ray_bytes, expected: outcome(format, &case, &local, span) }
+    let expected = outcome(format, &case, &local, span);
+    let facet = match (case.node.view(), &expected) {
+        (NodeView::Triangles(leaf), Outcome::Met(hits)) => {
+            hits.first().and_then(|&(place, _)| format.facet(&local, leaf, place as usize / 2))
+        }
+        _ => None,
+    };
+    let facet = facet.map(|facet| {
+        Bits::default()
+            .push(KEY_BITS, [facet.u, facet.v].map(f32::to_bits))
+            .push(1, [facet.is_front.into()])
+            .bytes
+    });
+    Trial { node: case.node, inputs, ray_bytes, expected, facet }
 }
 
 impl Report {
-    fn judge(&mut self, trial: &Trial, [malformed, met, keys, order, entered, ray]: [&[u8]; OUTPUTS.len()]) {
+    fn judge(&mut self, trial: &Trial, outputs: [&[u8]; OUTPUTS.len()], facet: Option<&[u8]>) {
+        let [malformed, met, keys, order, entered, ray] = outputs;
         let met = Bits::field(met, 8, 0);
         let is_high = |port: &[u8]| port.iter().any(|&byte| byte != 0);
         let places = (0..met.count_ones() as usize).map(|rank| Bits::field(order, 3, rank));
@@ -170,11 +186,13 @@ impl Report {
             (Outcome::Entered(Some(_)), _) => self.instances_entered += 1,
             _ => {}
         }
-        if found != trial.expected {
+        let (facet, wanted) = facet.zip(trial.facet.as_deref()).unzip();
+        let found = (found, facet);
+        let expected = (trial.expected.clone(), wanted);
+        if found != expected {
             self.mismatches += 1;
             let index = self.nodes;
             let kind = trial.node.kind();
-            let expected = &trial.expected;
             let describe =
                 || format!("node {index} ({kind:?}): software gives {expected:x?}, hardware {found:x?}");
             self.first_mismatch.get_or_insert_with(describe);
@@ -225,6 +243,7 @@ impl Check {
         let mut model = Model::new(self.design.sources(), waveform)?;
         let inputs = INPUTS.map(|name| model.pin(name));
         let outputs = OUTPUTS.map(|name| model.pin(name));
+        let facet = model.find("facet");
         let valid = model.pin("valid");
         let done = model.pin("done");
         let mut report = Report { latency: self.design.latency(), ..Report::default() };
@@ -245,7 +264,9 @@ impl Check {
             }
             let is_late = report.cycles > (report.nodes + 1) * beats + u64::from(report.latency);
             match model.is_high(done).then(|| in_flight.pop_front()) {
-                Some(Some(trial)) => report.judge(&trial, outputs.map(|pin| model.read(pin))),
+                Some(Some(trial)) => {
+                    report.judge(&trial, outputs.map(|pin| model.read(pin)), facet.map(|pin| model.read(pin)))
+                }
                 None if !is_late => {}
                 _ => {
                     return Err(Error::Simulation(format!(
@@ -270,6 +291,7 @@ impl Check {
         let ray_bits = crate::node::ray_bits(self.config.number);
         let mut arguments =
             vec![format!("-Pbench.RAY={ray_bits}"), format!("-Pbench.BEATS={}", self.config.beats())];
+        arguments.extend(self.config.wide_hits.then(|| "-DWIDE_HITS".to_owned()));
         arguments.extend(["-g2005", "-obench.vvp"].map(str::to_owned));
         arguments.extend(files.iter().map(|(name, _)| name.clone()));
         files.push(("stimulus.hex".to_owned(), stimulus));
@@ -285,9 +307,10 @@ impl Check {
                 |word: &str| word.chars().rev().map(|digit| digit.to_digit(16)).collect::<Option<Vec<_>>>();
             let words = line.split(' ').map(|word| Some(Bits::default().push(4, digits(word)?).bytes));
             let words: Vec<_> = words.collect::<Option<_>>().ok_or_else(unreadable)?;
-            // The bench prints its count of clocks after the outputs.
+            // The bench prints its count of clocks after the outputs, and then the facet.
             report.cycles = u64::from(Bits::field(&words[OUTPUTS.len()], 32, 0));
-            report.judge(trial, std::array::from_fn(|port| &words[port][..]));
+            let facet = self.config.wide_hits.then(|| &words[OUTPUTS.len() + 1][..]);
+            report.judge(trial, std::array::from_fn(|port| &words[port][..]), facet);
         }
         if report.nodes < self.nodes {
             return Err(Error::Simulation(format!("the pipeline lost count at node {}", report.nodes)));

@@ -1,12 +1,11 @@
 //! What an engineer needs to try the unit in a flow of their own.
 
 use kinray_core::ray::{Goal, Hierarchy, NoShapes, Ray};
-use kinray_hal::rtu::map;
+use kinray_hal::rtu::map::{self, TAG_BITS, ray_beat};
 use serde_json::json;
 use zerocopy::IntoBytes;
 
-use crate::sim::{hex, ray_beat};
-use crate::unit::STREAM_TAG_BITS;
+use crate::sim::hex;
 use crate::{Config, Design, Error, Interface, Result};
 
 const BENCH: &str = "kinray_rtu_tb";
@@ -14,13 +13,20 @@ const BENCH: &str = "kinray_rtu_tb";
 /// The files of a kit, as (name, text): the unit behind AXI, a scene's memory image, rays, the hits
 /// that software expects of them, a self-checking testbench, and a FuseSoC core file. A ray must hit a triangle.
 pub fn kit(config: &Config, scene: &Hierarchy, rays: &[Ray]) -> Result<Vec<(String, String)>> {
-    if !(1..=1 << STREAM_TAG_BITS).contains(&rays.len()) {
-        return Err(Error::Config(format!("a kit takes 1 to 2^{STREAM_TAG_BITS} rays, not {}", rays.len())));
+    if !(1..=1 << TAG_BITS).contains(&rays.len()) {
+        return Err(Error::Config(format!("a kit takes 1 to 2^{TAG_BITS} rays, not {}", rays.len())));
     }
     let design = Config { interface: Interface::Axi, ..config.clone() }.unit()?;
-    let expected = |(ray, tag): (&Ray, u32)| match config.number.trace(scene, ray, &NoShapes).hit {
-        Some(hit) => [tag | map::HIT << STREAM_TAG_BITS, hit.distance.to_bits(), hit.id, hit.primitive],
-        None => [tag | map::MISS << STREAM_TAG_BITS, f32::INFINITY.to_bits(), 0, 0],
+    let expected = |(ray, tag): (&Ray, u32)| {
+        let hit = config.number.trace(scene, ray, &NoShapes).hit;
+        let words = match hit {
+            Some(hit) => [tag | map::HIT << TAG_BITS, hit.distance.to_bits(), hit.id, hit.primitive],
+            None => [tag | map::MISS << TAG_BITS, f32::INFINITY.to_bits(), 0, 0],
+        };
+        let facet = hit.and_then(|hit| config.number.facet(scene, ray, &hit));
+        let more =
+            facet.map_or([0; 4], |facet| [facet.u.to_bits(), facet.v.to_bits(), facet.is_front.into(), 0]);
+        [words, more].as_bytes()[..config.hit_bits() as usize / 8].to_vec()
     };
     if rays.iter().all(|ray| config.number.trace(scene, ray, &NoShapes).hit.is_none()) {
         let cause = "no ray hits a triangle, so the kit would pass without checking a hit: \
@@ -34,6 +40,8 @@ pub fn kit(config: &Config, scene: &Hierarchy, rays: &[Ray]) -> Result<Vec<(Stri
         ("RAYS", rays.len() as u32),
         ("LINES", config.nodes),
         ("DATA_BITS", config.axi_data_bits),
+        ("DMA_BITS", config.dma_bits()),
+        ("HIT_BITS", config.hit_bits()),
         ("ADDRESS_BITS", config.axi_address_bits),
         ("ID_BITS", config.axi_id_bits),
         ("[17:0] NODE_COUNT", map::NODE_COUNT),
@@ -41,7 +49,7 @@ pub fn kit(config: &Config, scene: &Hierarchy, rays: &[Ray]) -> Result<Vec<(Stri
     let bench = [
         ("scene.hex", scene.flat_nodes().map(|node| line(node.as_bytes())).collect()),
         ("rays.hex", tagged().map(|(ray, tag)| line(ray_beat(ray, tag, Goal::Closest).as_bytes())).collect()),
-        ("hits.hex", tagged().map(|ray| line(expected(ray).as_bytes())).collect()),
+        ("hits.hex", tagged().map(|ray| line(&expected(ray))).collect()),
         (
             &format!("{BENCH}.vh"),
             parameters.map(|(name, value)| format!("localparam {name} = {value};\n")).concat(),

@@ -12,17 +12,17 @@ module kinray_rtu_tb;
 
   reg [511:0] scene[0:NODES-1];
   reg [383:0] rays[0:RAYS-1];
-  reg [127:0] hits[0:RAYS-1];
+  reg [HIT_BITS-1:0] hits[0:RAYS-1];
 
   reg aclk = 0, aresetn = 0;
   always #5 aclk = !aclk;
 
-  // The host writes one register, the number of nodes, and then the rays flow.
+  // The host writes one register, the number of nodes, and then the rays flow, as one packet. DMA is idle.
   reg writing = 0, started = 0;
   integer sent = 0;
-  wire written, responded, ray_ready, hit_valid;
+  wire written, responded, ray_ready, hit_valid, hit_last;
   wire ray_valid = started && sent < RAYS;
-  wire [127:0] hit;
+  wire [HIT_BITS-1:0] hit;
 
   // The memory serves one burst at a time.
   reg sending = 0;
@@ -43,6 +43,10 @@ module kinray_rtu_tb;
       .s_axil_araddr(18'd0), .s_axil_arvalid(1'b0), .s_axil_arready(),
       .s_axil_rdata(), .s_axil_rresp(), .s_axil_rvalid(), .s_axil_rready(1'b1),
       .s_axis_ray_tdata(rays[sent % RAYS]), .s_axis_ray_tvalid(ray_valid), .s_axis_ray_tready(ray_ready),
+      .s_axis_ray_tlast(sent == RAYS - 1), .m_axis_hit_tlast(hit_last), .irq(),
+      .m_axi_dma_arready(1'b0), .m_axi_dma_rid(1'b0), .m_axi_dma_rdata({DMA_BITS{1'b0}}), .m_axi_dma_rresp(2'd0),
+      .m_axi_dma_rlast(1'b0), .m_axi_dma_rvalid(1'b0), .m_axi_dma_awready(1'b0), .m_axi_dma_wready(1'b0),
+      .m_axi_dma_bid(1'b0), .m_axi_dma_bresp(2'd0), .m_axi_dma_bvalid(1'b0),
       .m_axis_hit_tdata(hit), .m_axis_hit_tvalid(hit_valid), .m_axis_hit_tready(1'b1),
       .m_axi_arid(arid), .m_axi_araddr(araddr), .m_axi_arvalid(arvalid), .m_axi_arready(arready),
       .m_axi_arlen(), .m_axi_arsize(), .m_axi_arburst(), .m_axi_arlock(), .m_axi_arcache(), .m_axi_arprot(),
@@ -72,12 +76,12 @@ module kinray_rtu_tb;
   always @(posedge aclk) if (aresetn) begin
     silence = silence + 1;
     if (hit_valid !== 1'b0 && hit[31:24] !== CANDIDATE) begin
-      if (hit !== hits[hit[23:0]]) begin
+      if (hit !== hits[hit[23:0]] || hit_last !== (ended == RAYS - 1)) begin
         $display("ray %0d: got %h, expected %h", hit[23:0], hit, hits[hit[23:0]]);
         wrong = wrong + 1;
       end
       // A second answer for this ray would not match.
-      hits[hit[23:0]] = ~128'd0;
+      hits[hit[23:0]] = {HIT_BITS{1'b1}};
       ended = ended + 1;
       silence = 0;
     end

@@ -22,26 +22,44 @@ pub(crate) struct Builder {
     pub(super) pace: RefCell<Option<Pace>>,
 }
 
-/// The outputs of an instantiated module.
-pub(crate) struct Instance<'m> {
+/// Wires by the names of a module's ports: its outputs as seen from outside, or its inputs from inside.
+pub(crate) struct Ports<'m> {
     module: String,
-    outputs: Vec<(String, Wire<'m>)>,
+    wires: Vec<(String, Wire<'m>)>,
 }
 
-impl<'m> Instance<'m> {
-    #[track_caller]
-    pub(crate) fn get(&self, port: &str) -> Wire<'m> {
-        match self.outputs.iter().find(|(name, _)| name == port) {
-            Some(&(_, wire)) => wire,
-            None => panic!("{} has no output {port}", self.module),
-        }
+impl<'m> Ports<'m> {
+    pub(crate) fn find(&self, port: &str) -> Option<Wire<'m>> {
+        self.wires.iter().find(|(name, _)| name == port).map(|&(_, wire)| wire)
     }
 
-    /// Makes each output whose name starts with `prefix` an output of the enclosing module too.
+    #[track_caller]
+    pub(crate) fn get(&self, port: &str) -> Wire<'m> {
+        let Some(wire) = self.find(port) else { panic!("{} has no port {port}", self.module) };
+        wire
+    }
+
+    /// These ports, as inputs of the same names for another module.
+    #[track_caller]
+    pub(crate) fn select<'n>(&self, ports: &[&'n str]) -> Vec<(&'n str, Wire<'m>)> {
+        ports.iter().map(|&port| (port, self.get(port))).collect()
+    }
+
+    /// The same for all whose names start with `prefix`.
+    pub(crate) fn starting(&self, prefix: &str) -> Vec<(&str, Wire<'m>)> {
+        let all = self.wires.iter().map(|(name, wire)| (name.as_str(), *wire));
+        all.filter(|(name, _)| name.starts_with(prefix)).collect()
+    }
+
+    /// Makes each port whose name starts with `prefix` an output of the enclosing module too.
     pub(crate) fn export(&self, prefix: &str) {
-        for (name, wire) in self.outputs.iter().filter(|(name, _)| name.starts_with(prefix)) {
-            wire.builder().output(name, *wire);
-        }
+        self.starting(prefix).into_iter().for_each(|(name, wire)| wire.builder().output(name, wire));
+    }
+
+    /// The same ports with other wires, in their order.
+    pub(crate) fn rewired(&self, wires: Vec<Wire<'m>>) -> Self {
+        let names = self.wires.iter().map(|(name, _)| name.clone());
+        Self { module: self.module.clone(), wires: names.zip(wires).collect() }
     }
 }
 
@@ -62,12 +80,19 @@ impl Builder {
         for memory in &module.memories {
             assert!(memory.write.is_some(), "{name}: {} is never written", memory.name);
         }
+        let is_staged = module.ports.iter().any(|port| port.is_output && port.stage.is_some());
+        assert!(is_staged || module.latency.is_some(), "{name} does not state its latency");
         library.borrow_mut().insert(name.to_owned(), module);
     }
 
     /// States the module's purpose, which heads its file.
     pub(crate) fn purpose(&self, text: &str) {
         self.module.borrow_mut().purpose = text.to_owned();
+    }
+
+    /// States how long a module that is no plain pipeline takes. It follows the purpose.
+    pub(crate) fn latency(&self, text: &str) {
+        self.module.borrow_mut().latency = Some(text.to_owned());
     }
 
     /// Puts a comment above the nets that are made next.
@@ -118,6 +143,10 @@ impl Builder {
         self.constant(1, value)
     }
 
+    pub(crate) fn clock(&self) -> Wire<'_> {
+        self.shared(Op::Clock, 1, None)
+    }
+
     /// High while the module is in reset.
     pub(crate) fn reset(&self) -> Wire<'_> {
         self.shared(Op::Reset, 1, None)
@@ -148,6 +177,16 @@ impl Builder {
         self.input_at(name, width, None)
     }
 
+    /// Several such inputs, each by what follows `prefix` in its name and by its width.
+    pub(crate) fn pins(&self, prefix: &str, pins: &[(&str, u32)]) -> Ports<'_> {
+        let pin = |&(name, width): &(&str, u32)| {
+            let name = format!("{prefix}{name}");
+            (name.clone(), self.pin(&name, width))
+        };
+        let wires = pins.iter().map(pin).collect();
+        Ports { module: self.module.borrow().name.clone(), wires }
+    }
+
     pub(crate) fn output(&self, name: &str, wire: Wire<'_>) {
         self.port(name, wire, true);
     }
@@ -168,7 +207,7 @@ impl Builder {
         name: &str,
         describe: impl FnOnce(&Builder),
         inputs: &[(&str, Wire<'m>)],
-    ) -> Instance<'m> {
+    ) -> Ports<'m> {
         Self::define(&self.library, module, describe);
         let ports = self.library.borrow()[module].ports.clone();
         let driver = |port: &Port| {
@@ -198,7 +237,29 @@ impl Builder {
         }
         let child = Child { module: module.to_owned(), name: name.to_owned(), nets };
         self.module.borrow_mut().children.push(child);
-        Instance { module: module.to_owned(), outputs }
+        Ports { module: module.to_owned(), wires: outputs }
+    }
+
+    /// Instantiates the module `kinray_<name>`, of which a design has one. Its inputs take their widths from
+    /// `inputs`, and their stages too, so nothing is delayed on the way in.
+    #[track_caller]
+    pub(crate) fn part<'m>(
+        &'m self,
+        name: &str,
+        inputs: &[(&str, Wire<'m>)],
+        describe: impl for<'c> FnOnce(&'c Builder, &Ports<'c>),
+    ) -> Ports<'m> {
+        let module = format!("{}_{name}", super::PREFIX);
+        let first = inputs.iter().filter_map(|(_, wire)| wire.stage()).min().unwrap_or(0);
+        let declare = |m: &Builder| {
+            let wires = inputs.iter().map(|&(name, outer)| {
+                let stage = outer.stage().map(|stage| stage - first);
+                let inner = m.input_at(name, outer.width(), stage);
+                (name.to_owned(), if outer.is_strobe() { inner.strobe() } else { inner })
+            });
+            describe(m, &Ports { module: module.clone(), wires: wires.collect() });
+        };
+        self.instance(&module, name, declare, inputs)
     }
 
     fn property(&self, keyword: &'static str, claim: &str, holds: Wire<'_>) {
@@ -208,8 +269,13 @@ impl Builder {
     }
 
     /// Claims, for formal proof, that `holds` is high on every clock outside reset.
-    pub(crate) fn assert(&self, claim: &str, holds: Wire<'_>) {
-        self.property("assert", claim, self.reset() | holds);
+    pub(crate) fn assert<'m>(&'m self, claim: &str, holds: Wire<'m>) {
+        self.assert_outside(self.reset(), claim, holds);
+    }
+
+    /// The same for a module with a reset of its own.
+    pub(crate) fn assert_outside<'m>(&'m self, reset: Wire<'m>, claim: &str, holds: Wire<'m>) {
+        self.property("assert", claim, reset | holds);
     }
 
     /// States, for formal proof, what the module's surroundings guarantee outside reset.

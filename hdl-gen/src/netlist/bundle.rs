@@ -24,16 +24,17 @@ macro_rules! bundle {
             pub(crate) fn pack(self, $shape: $shape_type) -> $crate::netlist::Wire<'m> {
                 let _ = $shape;
                 $(assert_eq!(self.$field.width(), $width, "width of {}", stringify!($field));)+
-                $crate::netlist::cat([$(self.$field),+])
+                $crate::netlist::cat([$(self.$field.named_if_logic(stringify!($field))),+])
             }
 
             #[track_caller]
             pub(crate) fn unpack($shape: $shape_type, packed: $crate::netlist::Wire<'m>) -> Self {
                 assert_eq!(packed.width(), Self::width($shape), "width of {}", stringify!($name));
+                let prefix = packed.label().map(|label| label + "_").unwrap_or_default();
                 let mut low = 0;
                 let mut take = |width: u32, name: &str| {
                     low += width;
-                    packed.field(low - width, width).named(name)
+                    packed.field(low - width, width).named(&format!("{prefix}{name}"))
                 };
                 Self { $($field: take($width, stringify!($field)),)+ }
             }

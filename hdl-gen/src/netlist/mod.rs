@@ -7,6 +7,7 @@
 
 mod builder;
 mod bundle;
+mod names;
 mod pace;
 mod state;
 mod verilog;
@@ -14,9 +15,9 @@ mod wire;
 
 use std::collections::BTreeMap;
 
-pub(crate) use builder::{Builder, Instance};
+pub(crate) use builder::{Builder, Ports};
 pub(crate) use bundle::bundle;
-pub(crate) use state::{Forward, Register};
+pub(crate) use state::{Domain, Forward};
 pub(crate) use wire::{Wire, cat, index_bits, pick, tree};
 
 /// A net's place in its module.
@@ -26,6 +27,8 @@ type NetId = usize;
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 enum Op {
     Input,
+    /// The module's clock.
+    Clock,
     /// The module's reset, high while it is asserted.
     Reset,
     Constant(u128),
@@ -53,6 +56,8 @@ enum Op {
         next: Option<NetId>,
         enable: Option<NetId>,
         reset: Option<u128>,
+        /// A clock other than the module's, and a reset that needs no clock.
+        domain: Option<[NetId; 2]>,
     },
     /// A tap on the source's delay line, which all its taps share.
     Delay {
@@ -121,6 +126,8 @@ struct Property {
 struct Module {
     name: String,
     purpose: String,
+    /// How long it takes, if its ports' stages do not tell.
+    latency: Option<String>,
     /// Whether clock and reset are AXI's `aclk` and `aresetn`, not `clk` and `rst`.
     axi_clocking: bool,
     nets: Vec<Net>,
@@ -131,6 +138,9 @@ struct Module {
     /// Comments, by the first net that follows each.
     notes: BTreeMap<NetId, String>,
 }
+
+/// How the name of every module starts, unless a design is given another prefix.
+pub(crate) const PREFIX: &str = "kinray";
 
 /// A generated hardware design: a top module and all the modules under it.
 #[derive(Clone, Debug)]
@@ -145,6 +155,17 @@ impl Design {
         let library = builder::Library::default();
         Builder::define(&library, top, describe);
         Self { top: top.to_owned(), modules: library.take() }
+    }
+
+    /// The same design, with `prefix` in place of `kinray` in the name of every module.
+    pub(crate) fn prefixed(self, prefix: &str) -> Self {
+        let rename = |name: &str| name.replacen(PREFIX, prefix, 1);
+        let modules = self.modules.into_values().map(|mut module| {
+            module.name = rename(&module.name);
+            module.children.iter_mut().for_each(|child| child.module = rename(&child.module));
+            (module.name.clone(), module)
+        });
+        Self { top: rename(&self.top), modules: modules.collect() }
     }
 
     /// The name of the top module.
@@ -178,6 +199,12 @@ impl Design {
 
     pub(crate) fn has_axi_clocking(&self) -> bool {
         self.modules[&self.top].axi_clocking
+    }
+
+    /// Whether a register has a clock or a reset of its own.
+    pub(crate) fn has_domains(&self) -> bool {
+        let mut nets = self.modules.values().flat_map(|module| &module.nets);
+        nets.any(|net| matches!(net.op, Op::Register { domain: Some(_), .. }))
     }
 
     /// The clocks from the top module's inputs to its last output.

@@ -69,7 +69,7 @@ impl Pace {
             _ if wire.stage().is_none() => return 1,
             Op::Unary("", _) => return 1,
             Op::Unary(_, source) | Op::Repeat(source) | Op::Slice { source, .. } => vec![source],
-            Op::Register { next: Some(source), enable: None, reset: None } => vec![source],
+            Op::Register { next: Some(source), enable: None, reset: None, .. } => vec![source],
             Op::Binary(_, a, b) | Op::Product { factors: [a, b], .. } => vec![a, b],
             Op::Select { condition, then, otherwise } => vec![condition, then, otherwise],
             Op::Concat(parts) => parts,
@@ -95,7 +95,7 @@ impl Pace {
 
     /// Registers that have the value of a wire of `stage` in all of `stages`, and the last stage in which they do.
     fn during<'m>(&mut self, wire: Wire<'m>, stage: u32, stages: Range<u32>) -> (Wire<'m>, u32) {
-        let name = wire.net(|net| net.name.clone()).unwrap_or_else(|| "value".to_owned());
+        let name = wire.label().unwrap_or_else(|| "value".to_owned());
         let mut held = wire.now();
         let mut last = stage + self.lasts(wire) - 1;
         if stages.start > last + MOST_HOLDS * self.clocks && wire.width() >= QUEUE_WIDTH {

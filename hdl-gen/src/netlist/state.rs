@@ -2,7 +2,7 @@
 
 use std::ops::Deref;
 
-use super::{Builder, Op, Storage, Wire, index_bits};
+use super::{Builder, Op, Ports, Storage, Wire, index_bits};
 
 /// A register whose next value is given after it has been read.
 #[derive(Clone, Copy)]
@@ -11,6 +11,23 @@ pub(crate) struct Register<'m>(Wire<'m>);
 /// A wire whose driver is given after it has been read.
 #[derive(Clone, Copy)]
 pub(crate) struct Forward<'m>(Wire<'m>);
+
+/// Outputs of a module that an earlier one needs.
+pub(crate) struct Feedback<'m>(Vec<(&'static str, Forward<'m>)>);
+
+impl<'m> Feedback<'m> {
+    /// As inputs of the earlier module.
+    pub(crate) fn wires(&self) -> Vec<(&'static str, Wire<'m>)> {
+        self.0.iter().map(|&(name, wire)| (name, *wire)).collect()
+    }
+
+    #[track_caller]
+    pub(crate) fn drive(self, later: &Ports<'m>) {
+        for (name, wire) in self.0 {
+            wire.drive(later.get(name));
+        }
+    }
+}
 
 /// A memory with one write port. A read on the clock of a write to its address is not defined.
 #[derive(Clone, Copy)]
@@ -21,20 +38,60 @@ pub(crate) struct Memory<'m> {
     address_bits: u32,
 }
 
+/// Where registers take a clock that need not be the module's, and a reset that acts without one.
+///
+/// Delays and memories always have the module's clock, so they must not be used on such registers.
+#[derive(Clone, Copy)]
+pub(crate) struct Domain<'m> {
+    pub(crate) clock: Wire<'m>,
+    pub(crate) reset: Wire<'m>,
+}
+
+impl<'m> Domain<'m> {
+    fn state(self, name: &str, width: u32, reset: Option<u128>) -> Register<'m> {
+        let domain = Some([self.clock.id(), self.reset.id()]);
+        let op = Op::Register { next: None, enable: None, reset, domain };
+        Register(self.clock.builder().fresh(op, width, None).named(name))
+    }
+
+    /// As [`Builder::register`].
+    pub(crate) fn register(self, name: &str, width: u32, initial: impl Into<u128>) -> Register<'m> {
+        self.state(name, width, Some(initial.into()))
+    }
+
+    /// As [`Builder::data_register`].
+    pub(crate) fn data_register(self, name: &str, width: u32) -> Register<'m> {
+        self.state(name, width, None)
+    }
+
+    /// As [`Wire::sampled`].
+    pub(crate) fn sampled(self, name: &str, enable: Wire<'m>, value: Wire<'m>) -> Wire<'m> {
+        let register = self.data_register(name, value.width());
+        register.load(enable, value);
+        *register
+    }
+}
+
 impl Builder {
     /// A register that reset sets to `initial`.
     pub(crate) fn register(&self, name: &str, width: u32, initial: impl Into<u128>) -> Register<'_> {
-        let op = Op::Register { next: None, enable: None, reset: Some(initial.into()) };
+        let op = Op::Register { next: None, enable: None, reset: Some(initial.into()), domain: None };
         Register(self.fresh(op, width, None).named(name))
     }
 
     /// A register that reset leaves alone.
     pub(crate) fn data_register(&self, name: &str, width: u32) -> Register<'_> {
-        Register(self.fresh(Op::Register { next: None, enable: None, reset: None }, width, None).named(name))
+        let op = Op::Register { next: None, enable: None, reset: None, domain: None };
+        Register(self.fresh(op, width, None).named(name))
     }
 
     pub(crate) fn forward(&self, name: &str, width: u32) -> Forward<'_> {
         Forward(self.fresh(Op::Forward(None), width, None).named(name))
+    }
+
+    /// Wires for the ports of these names and widths.
+    pub(crate) fn feedback(&self, ports: &[(&'static str, u32)]) -> Feedback<'_> {
+        Feedback(ports.iter().map(|&(name, width)| (name, self.forward(name, width))).collect())
     }
 
     /// A memory with a word for every value of its address.
@@ -52,7 +109,8 @@ impl Wire<'_> {
     pub(crate) fn sampled(self, enable: Self) -> Self {
         assert_eq!(enable.width(), 1, "width of an enable");
         let value = self.with(enable);
-        let op = Op::Register { next: Some(value.id()), enable: Some(enable.id()), reset: None };
+        let op =
+            Op::Register { next: Some(value.id()), enable: Some(enable.id()), reset: None, domain: None };
         self.builder().shared(op, self.width(), value.stage().map(|stage| stage + 1))
     }
 }
@@ -94,6 +152,12 @@ impl<'m> Register<'m> {
         };
         let (enable, value) = cases.iter().copied().rev().reduce(merge).expect("at least one case");
         self.load(enable, value);
+    }
+
+    /// A count that goes up and down.
+    #[track_caller]
+    pub(crate) fn tally(self, up: Wire<'m>, down: Wire<'m>) {
+        self.load(up ^ down, down.select(self.predecessor(), self.successor()));
     }
 
     /// A flag that `set` raises and, with less priority, `clear` lowers.

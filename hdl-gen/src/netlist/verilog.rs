@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::{Module, NetId, Op};
 
-type Modules = BTreeMap<String, Module>;
+pub(super) type Modules = BTreeMap<String, Module>;
 
 /// Which of the two timing ports a module has.
 #[derive(Clone, Copy)]
@@ -32,11 +32,12 @@ const RESERVED: &str = "clk rst ring_at unused_bits begin end edge bit byte cell
     output instance local logic small large medium signed table time type wait wire reg ref before cross \
     first_match dist force matches new null priority release return static tagged union unique use var \
     with within expect cover assert bind break config design default do enum export import int join \
-    library packed primitive program property pure rand real repeat sequence solve string struct super task this void";
+    library packed primitive program property pure rand real repeat sequence solve string struct super task this void \
+    class context soft strong weak";
 
-fn operands(module: &Module, id: NetId) -> Vec<NetId> {
+pub(super) fn operands(module: &Module, id: NetId) -> Vec<NetId> {
     match &module.nets[id].op {
-        Op::Input | Op::Reset | Op::Constant(_) => vec![],
+        Op::Input | Op::Clock | Op::Reset | Op::Constant(_) => vec![],
         &(Op::Unary(_, source)
         | Op::Repeat(source)
         | Op::Slice { source, .. }
@@ -46,7 +47,10 @@ fn operands(module: &Module, id: NetId) -> Vec<NetId> {
         &(Op::Binary(_, a, b) | Op::Product { factors: [a, b], .. }) => vec![a, b],
         &Op::Select { condition, then, otherwise } => vec![condition, then, otherwise],
         Op::Concat(parts) => parts.clone(),
-        Op::Register { next, enable, .. } => next.iter().chain(enable).copied().collect(),
+        Op::Register { next, enable, reset, domain } => {
+            let timing = domain.iter().flat_map(|domain| &domain[..1 + usize::from(reset.is_some())]);
+            next.iter().chain(enable).chain(timing).copied().collect()
+        }
         Op::Forward(driver) => driver.iter().copied().collect(),
         &Op::Read { memory, address, .. } => {
             module.memories[memory].write.into_iter().flatten().chain([address]).collect()
@@ -109,7 +113,8 @@ pub(super) fn clocking(modules: &Modules) -> Clocking {
         for net in live.iter().map(|&id| &module.nets[id]) {
             let needs = match net.op {
                 Op::Reset => Timing { clock: false, reset: true },
-                Op::Register { reset, .. } => Timing { clock: true, reset: reset.is_some() },
+                Op::Clock => Timing { clock: true, reset: false },
+                Op::Register { reset, domain: None, .. } => Timing { clock: true, reset: reset.is_some() },
                 Op::Delay { source, .. } => Timing { clock: true, reset: module.nets[source].strobe },
                 Op::Read { .. } => Timing { clock: true, reset: false },
                 Op::Output { instance } => of(&modules[&module.children[instance].module], modules, found),
@@ -200,6 +205,7 @@ impl Printer<'_> {
         let term = |id| self.term(id);
         match &net.op {
             &Op::Constant(value) => literal(net.width, value),
+            Op::Clock => "clk".to_owned(),
             Op::Reset => "rst".to_owned(),
             &Op::Unary("", source) => self.text[source].clone(),
             &Op::Unary(operator, source) => format!("{operator}{}", term(source)),
@@ -228,6 +234,7 @@ impl Printer<'_> {
     /// Decides which nets are declared, and what they are called.
     fn name_nets(&mut self, nets: &BTreeSet<NetId>) {
         let module = self.module;
+        let names = super::names::names(module, self.modules);
         let mut uses = vec![0; module.nets.len()];
         let mut indexed = vec![false; module.nets.len()];
         for &id in nets {
@@ -246,27 +253,39 @@ impl Printer<'_> {
             let net = &module.nets[id];
             let expression = self.expression(id);
             self.declared[id] = match net.op {
-                Op::Reset | Op::Delay { .. } => false,
+                Op::Clock | Op::Reset | Op::Delay { .. } => false,
                 Op::Constant(_) | Op::Slice { .. } | Op::Unary("", _) => net.name.is_some() || indexed[id],
                 Op::Unary(..) | Op::Binary(..) | Op::Select { .. } | Op::Concat(_) | Op::Repeat(_) => {
                     net.name.is_some() || indexed[id] || uses[id] > 1 || expression.len() > INLINE_LENGTH
                 }
                 _ => true,
             };
-            self.text[id] = match &net.name {
-                Some(name) if net.op == Op::Input => name.clone(),
-                Some(name) if self.declared[id] => self.unique(name),
-                None if self.declared[id] => self.unique(&format!("n{id}")),
+            self.text[id] = match net.op {
+                Op::Input => names[id].clone(),
+                _ if self.declared[id] => self.unique(&names[id]),
                 _ => expression,
             };
         }
     }
 
     fn clocked(&mut self, name: &str, width: u32, next: &str, enable: Option<NetId>, reset: Option<u128>) {
-        let reset = reset
-            .map_or(String::new(), |value| format!("if (rst) {name} <= {}; else ", literal(width, value)));
+        let reset = reset.map(|value| ("rst".to_owned(), literal(width, value)));
+        self.always("posedge clk", name, next, enable, reset);
+    }
+
+    /// `reset` is a condition and the value that it sets.
+    fn always(
+        &mut self,
+        event: &str,
+        name: &str,
+        next: &str,
+        enable: Option<NetId>,
+        reset: Option<(String, String)>,
+    ) {
+        let reset =
+            reset.map_or(String::new(), |(reset, value)| format!("if ({reset}) {name} <= {value}; else "));
         let enable = enable.map_or(String::new(), |enable| format!("if ({}) ", self.text[enable]));
-        self.line(&format!("always @(posedge clk) {reset}{enable}{name} <= {next};"));
+        self.line(&format!("always @({event}) {reset}{enable}{name} <= {next};"));
     }
 
     fn delay_line(&mut self, source: NetId, taps: &BTreeSet<u32>) {
@@ -329,7 +348,13 @@ impl Printer<'_> {
         let net = &self.module.nets[id];
         let name = self.text[id].clone();
         match net.op {
-            Op::Register { next: Some(next), enable, reset } => {
+            Op::Register { next: Some(next), enable, reset, domain: Some([clock, clear]) } => {
+                let reset = reset.map(|value| (self.text[clear].clone(), literal(net.width, value)));
+                let or_reset = reset.iter().map(|(reset, _)| format!(" or posedge {reset}"));
+                let event = format!("posedge {}{}", self.text[clock], String::from_iter(or_reset));
+                self.always(&event, &name, &self.text[next].clone(), enable, reset);
+            }
+            Op::Register { next: Some(next), enable, reset, domain: None } => {
                 self.clocked(&name, net.width, &self.text[next].clone(), enable, reset);
             }
             Op::Read { clocked: true, .. } => {
@@ -411,11 +436,18 @@ impl Printer<'_> {
             ports.push((format!("{direction} wire {}{}", range(port.width), port.name), stage));
         }
         self.out += &wrap(&module.purpose, "// ", "// ");
+        let stages = module.ports.iter().filter_map(|port| port.stage).max();
+        let latency = module.latency.clone().unwrap_or_else(|| match stages {
+            None | Some(0) => "none.".to_owned(),
+            Some(1) => "1 clock.".to_owned(),
+            Some(clocks) => format!("{clocks} clocks."),
+        });
+        self.out += &format!("//\n{}", wrap(&format!("Latency: {latency}"), "// ", "// "));
         self.out += "//\n// Generated by kinray-hdl. SPDX-License-Identifier: MIT OR Apache-2.0\n\n";
         self.out += &format!("`default_nettype none\n\nmodule {} (\n", module.name);
         for (index, (port, stage)) in ports.iter().enumerate() {
             let comma = if index + 1 < ports.len() { "," } else { "" };
-            let stage = stage.map(|stage| format!("  // after {stage} clocks")).unwrap_or_default();
+            let stage = stage.map(|stage| format!("  // at clock {stage}")).unwrap_or_default();
             self.out += &format!("  {port}{comma}{stage}\n");
         }
         self.out += ");\n";

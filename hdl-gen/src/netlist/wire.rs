@@ -81,6 +81,21 @@ impl<'m> Wire<'m> {
         self
     }
 
+    /// The same, unless it can go by the name of another wire.
+    pub(crate) fn named_if_logic(self, name: &str) -> Self {
+        if self.label().is_some() { self } else { self.named(name) }
+    }
+
+    /// Its name, or that of the wire of which it is a piece or a later copy.
+    pub(crate) fn label(self) -> Option<String> {
+        match self.net(|net| (net.name.clone(), net.op.clone())) {
+            (None, Op::Unary("", source) | Op::Slice { source, .. } | Op::Delay { source, .. }) => {
+                Self::new(self.builder, source).label()
+            }
+            (name, _) => name,
+        }
+    }
+
     /// Marks a valid flag: reset clears every register that it, or logic on it, passes through.
     pub(crate) fn strobe(self) -> Self {
         self.net(|net| net.strobe = !matches!(net.op, Op::Constant(_)));
@@ -143,7 +158,7 @@ impl<'m> Wire<'m> {
     /// Cuts the pipeline here.
     pub(crate) fn reg(self, name: &str) -> Self {
         let reset = self.is_strobe().then_some(0);
-        let op = Op::Register { next: Some(self.id), enable: None, reset };
+        let op = Op::Register { next: Some(self.id), enable: None, reset, domain: None };
         let stage = self.stage().map(|stage| stage + 1);
         self.builder.shared(op, self.width(), stage).named(name).strobe_if(self.is_strobe())
     }
@@ -229,6 +244,16 @@ impl<'m> Wire<'m> {
         self.extend(width, |extra| self.builder.zero(extra))
     }
 
+    /// The wire cut or extended with zeros to `width`.
+    pub(crate) fn resized(self, width: u32) -> Self {
+        self.low(width.min(self.width())).zero_extend(width)
+    }
+
+    /// Of `2^width` bits, the one that this wire numbers, if `condition` is set.
+    pub(crate) fn one_hot(self, condition: Self) -> Self {
+        condition.gate(self.builder.constant(1 << self.width(), 1_u8).shift_left(self))
+    }
+
     /// The wire with `count` zeros put below it.
     pub(crate) fn scaled(self, count: u32) -> Self {
         if count == 0 { self } else { cat([self.builder.zero(count), self]) }
@@ -289,6 +314,11 @@ impl<'m> Wire<'m> {
     /// The wire plus one, wrapping.
     pub(crate) fn successor(self) -> Self {
         self + self.literal(1_u8)
+    }
+
+    /// The wire less one, wrapping.
+    pub(crate) fn predecessor(self) -> Self {
+        self - self.literal(1_u8)
     }
 
     /// Whether any bit is set.

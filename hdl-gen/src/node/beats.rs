@@ -1,6 +1,6 @@
 //! Sharing units over the clocks that a node has to itself.
 
-use crate::netlist::{Builder, Wire};
+use crate::netlist::{Builder, Ports, Wire};
 
 /// The clocks that a node takes: one with four lanes, two with two, four with one.
 #[derive(Clone, Copy)]
@@ -68,22 +68,24 @@ impl<'m> Beats<'m> {
         results
     }
 
-    /// As [`Self::map`], for a unit that is a module: an item is its inputs, and a result its `outputs`.
-    pub(crate) fn instances<const N: usize>(
+    /// As [`Self::map`], for a unit that is a module: an item is its inputs, and a result its outputs.
+    pub(crate) fn instances(
         self,
         module: &str,
         name: &str,
-        describe: fn(&Builder),
+        describe: impl Fn(&Builder),
         items: impl IntoIterator<Item: IntoIterator<Item = (&'static str, Wire<'m>)>>,
-        outputs: [&str; N],
-    ) -> Vec<[Wire<'m>; N]> {
+    ) -> Vec<Ports<'m>> {
         let (ports, items): (Vec<Vec<_>>, _) = items.into_iter().map(|item| item.into_iter().unzip()).unzip();
+        let mut copies = Vec::new();
         let results = self.map(items, |item| {
             let inputs: Vec<_> = ports[0].iter().copied().zip(item.iter().copied()).collect();
-            let instance = self.start.builder().instance(module, name, describe, &inputs);
-            outputs.iter().map(|port| instance.get(port)).collect()
+            let copy = self.start.builder().instance(module, name, &describe, &inputs);
+            let outputs = copy.starting("").into_iter().map(|(_, wire)| wire).collect();
+            copies.push(copy);
+            outputs
         });
-        results.iter().map(|wires| std::array::from_fn(|port| wires[port])).collect()
+        results.into_iter().map(|wires| copies[0].rewired(wires)).collect()
     }
 
     /// As [`Self::map`], for a unit of one output.

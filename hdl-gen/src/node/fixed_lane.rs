@@ -3,9 +3,9 @@
 use kinray_core::ray::{Fixed, NodeKind};
 
 use super::fixed_setup::{GridRay, Line};
-use super::{Beats, Clipped, LANE, LaneResult, NodeBits, Sheared, Span, larger, rotated};
-use crate::float::quotient;
-use crate::netlist::{Builder, Wire, bundle, cat, pick, tree};
+use super::{Beats, Clipped, Facet, LANE, LaneResult, NodeBits, Sheared, Span, larger, rotated};
+use crate::float::{F32, quotient};
+use crate::netlist::{Builder, Ports, Wire, bundle, cat, pick, tree};
 
 /// For a triangle: six for the edges and three weights. For boxes: eight planes.
 pub(super) const PRODUCTS: [u32; 2] = [9, 8];
@@ -37,6 +37,7 @@ pub(super) fn lanes<'m>(
     node: NodeBits<'m>,
     ray: Wire<'m>,
     span: Wire<'m>,
+    with_facets: bool,
 ) -> Vec<LaneResult<'m>> {
     let m = ray.builder();
     let local = GridRay::unpack((), ray);
@@ -45,7 +46,8 @@ pub(super) fn lanes<'m>(
         let point = cat((0..3).map(|axis| node.coordinates(axis).field(24 * vertex + 8, 16)));
         [("point", point), ("major", local.major), ("mirrored", local.mirrored), ("lines", local.lines)]
     });
-    let vertices = beats.instances("kinray_shear", "shear", shear, points, ["vertex"]).concat();
+    let vertices = beats.instances("kinray_shear", "shear", shear, points);
+    let vertices = cat(vertices.iter().map(|sheared| sheared.get("vertex"))).named("vertices");
 
     m.note("Put the lattice's major axis first, and measure the others from the line.");
     let lines = local.lines.split::<2>().map(|line| Line::unpack((), line));
@@ -71,7 +73,7 @@ pub(super) fn lanes<'m>(
         let planes = (0..3).flat_map(|axis| node.planes(axis)).map(|side| side.field(16 * lane, 16));
         [
             ("is_leaf", is_leaf),
-            ("vertices", cat(vertices.clone())),
+            ("vertices", vertices),
             ("corners", node.corners(lane)),
             ("major", local.major),
             ("axes", cat(axes)),
@@ -80,18 +82,21 @@ pub(super) fn lanes<'m>(
             ("floor", floor),
         ]
     };
-    let places = beats.instances(LANE, "lane", lane, (0..4).map(inputs), ["met", "depths"]);
+    let places = beats.instances(LANE, "lane", |m| lane(m, with_facets), (0..4).map(inputs));
 
     m.note("Depths become distances, which compare between trees.");
     let ruler = Ruler { origin: local.origin, pace: local.pace, exponent: local.exponent }.pack(());
-    let inputs = places.into_iter().map(|[crossed, depths]| {
-        [("is_leaf", is_leaf), ("crossed", crossed), ("depths", depths), ("ruler", ruler), ("span", span)]
+    let inputs = places.iter().map(|lane| {
+        let found = [("crossed", lane.get("met")), ("depths", lane.get("depths"))];
+        [&found[..], &[("is_leaf", is_leaf), ("ruler", ruler), ("span", span)]].concat()
     });
-    beats
-        .instances("kinray_measure", "measure", measure, inputs, LaneResult::PORTS)
-        .into_iter()
-        .map(LaneResult::new)
-        .collect()
+    let measured = beats.instances("kinray_measure", "measure", measure, inputs);
+    let result = |(measured, lane): (&Ports<'m>, &Ports<'m>)| LaneResult {
+        met: measured.get("met"),
+        keys: measured.get("keys"),
+        facet: lane.find("facet"),
+    };
+    measured.iter().zip(&places).map(result).collect()
 }
 
 fn shear(m: &Builder) {
@@ -176,7 +181,7 @@ fn clip<'m>(slabs: &Slabs<'m>, depths: &[Wire<'m>], floor: Wire<'m>) -> Clipped<
     }
 }
 
-fn lane<'m>(m: &'m Builder) {
+fn lane<'m>(m: &'m Builder, with_facet: bool) {
     m.purpose(
         "Finds the depth at which a line crosses one triangle or enters two boxes, on the same multipliers. \
          The boxes' eight minor planes ride on the triangle's edge functions and weights.",
@@ -223,7 +228,8 @@ fn lane<'m>(m: &'m Builder) {
     let parts =
         [0, 1, 2].map(|corner| multiply(weights[corner], [a, b, c][corner].z.zero_extend(18)).low(32));
     let volume = tree(parts.map(|part| part.zero_extend(34)), |a, b| a + b).high(19).reg("volume");
-    let total = tree(weights.map(|weight| weight.reg("weight")), |a, b| a + b).reg("total_weight");
+    let weights = weights.map(|weight| weight.reg("weight"));
+    let total = tree(weights, |a, b| a + b).reg("total_weight");
     let depth = quotient(volume, total, 16).named("depth");
 
     let [first, second] = [0, 1].map(|index| clip(&boxes[index], &depths[4 * index..], floor));
@@ -231,6 +237,16 @@ fn lane<'m>(m: &'m Builder) {
         ("met", cat([is_leaf.select(inside, first.overlaps), second.overlaps])),
         ("depths", cat([is_leaf.select(depth, first.entry), second.entry])),
     ]);
+    if with_facet {
+        m.note("Each corner's share of the weight. Every mirrored axis turns the corners' order round.");
+        let [u, v] = [weights[1], weights[2]].map(|weight| {
+            let steps = F32::from_integer(quotient(weight.with(total), total, Fixed::WEIGHT_BITS + 1));
+            steps.is_nonzero().gate(steps.scaled(1.0 / (1 << Fixed::WEIGHT_BITS) as f32).magnitude())
+        });
+        let is_front =
+            axes.iter().fold(below.any(), |is_front, axis| is_front ^ axis.mirrored).reg("is_front");
+        m.output("facet", Facet { u, v, is_front }.pack(()).reg("place"));
+    }
 }
 
 fn measure(m: &Builder) {

@@ -85,7 +85,8 @@ pub(super) fn setup(m: &Builder, beats: u32) {
         let inputs = |axis| {
             [("row", given.row(axis)), ("column", vector), ("offset", offsets[axis]), ("scale", scale)]
         };
-        beats.instances("kinray_dot", "dot", dot, (0..3).map(inputs), ["sum", "overflow"])
+        let dots = beats.instances("kinray_dot", "dot", dot, (0..3).map(inputs));
+        Vec::from_iter(dots.iter().map(|dot| [dot.get("sum"), dot.get("overflow")]))
     };
     let top = |values: &[_]| {
         let exponents = values.iter().map(|&value| F32(value).exponent());

@@ -5,7 +5,7 @@ use std::array::from_fn;
 use kinray_core::ray::{Float, NodeKind};
 
 use super::float_setup::GridRay;
-use super::{Beats, Clipped, LANE, LaneResult, NODE_BITS, NodeBits, Sheared, Span, larger, rotated};
+use super::{Beats, Clipped, Facet, LANE, LaneResult, NODE_BITS, NodeBits, Sheared, Span, larger, rotated};
 use crate::float::{F32, Product};
 use crate::netlist::{Builder, Wire, cat, pick};
 
@@ -18,6 +18,7 @@ pub(super) fn lanes<'m>(
     node: NodeBits<'m>,
     ray: Wire<'m>,
     span: Wire<'m>,
+    with_facets: bool,
 ) -> Vec<LaneResult<'m>> {
     let m = ray.builder();
     let inputs = [("valid", beats.start), ("node", node.0), ("ray", ray)];
@@ -26,7 +27,10 @@ pub(super) fn lanes<'m>(
         let shared = ["is_leaf", "vertices", "scales", "bases"].map(|name| (name, unpacked.get(name)));
         [&shared[..], &[("part", part), ("span", span)]].concat()
     });
-    beats.instances(LANE, "lane", lane, inputs, LaneResult::PORTS).into_iter().map(LaneResult::new).collect()
+    let lanes = beats.instances(LANE, "lane", |m| lane(m, with_facets), inputs).into_iter();
+    lanes
+        .map(|lane| LaneResult { met: lane.get("met"), keys: lane.get("keys"), facet: lane.find("facet") })
+        .collect()
 }
 
 fn decompress(m: &Builder, beats: u32) {
@@ -143,7 +147,7 @@ fn signs<'m>(numbers: [F32<'m>; 3], name: &str) -> [Wire<'m>; 2] {
     ]
 }
 
-fn lane(m: &Builder) {
+fn lane(m: &Builder, with_facet: bool) {
     m.purpose(
         "Tests a ray against one triangle or two boxes, on the same multipliers and adders. The twelve planes \
          of the boxes ride on the triangle's first twelve products and sums.",
@@ -193,4 +197,13 @@ fn lane(m: &Builder) {
     let met = cat([is_leaf.select(hit, first.overlaps) & within[0], second.overlaps & within[1]]);
     m.output("met", met.reg("accepted"));
     m.output("keys", cat(keys).reg("entries"));
+    if with_facet {
+        m.note("Each corner's share of the area.");
+        let [u, v] = [v, w].map(|weight| {
+            let share = weight / area;
+            (!share.is_under(Float::MIN_WEIGHT)).gate(share.magnitude())
+        });
+        let is_front = (area.sign() ^ inverse.sign()).reg("is_front");
+        m.output("facet", Facet { u, v, is_front }.pack(()).reg("place"));
+    }
 }

@@ -14,7 +14,7 @@ use kinray_core::ray::NodeKind;
 
 use self::beats::Beats;
 pub(crate) use self::layout::{INDEX_BITS, NODE_BITS, NodeBits, TRANSLATION};
-use crate::netlist::{Builder, Instance, Wire, bundle, cat, tree};
+use crate::netlist::{Builder, Ports, Wire, bundle, cat, pick, tree};
 use crate::{Config, Number};
 
 pub(crate) const PIPELINE: &str = "kinray_node_pipeline";
@@ -31,19 +31,21 @@ bundle! {
     }
 }
 
+bundle! {
+    /// Where on a triangle a ray crosses it, as `kinray_core::ray::Facet`. The weights have no sign.
+    struct Facet[shape: ()] {
+        u: KEY_BITS,
+        v: KEY_BITS,
+        is_front: 1,
+    }
+}
+
 /// What a lane finds in its two places.
 struct LaneResult<'m> {
     met: Wire<'m>,
     keys: Wire<'m>,
-}
-
-impl<'m> LaneResult<'m> {
-    /// The ports of a module that gives one.
-    const PORTS: [&'static str; 2] = ["met", "keys"];
-
-    fn new([met, keys]: [Wire<'m>; 2]) -> Self {
-        Self { met, keys }
-    }
+    /// Its triangle's, if hits are wide.
+    facet: Option<Wire<'m>>,
 }
 
 /// A triangle's corner in the frame in which the ray is the z axis.
@@ -113,10 +115,10 @@ pub(crate) fn larger<'m>(a: Wire<'m>, b: Wire<'m>) -> Wire<'m> {
 
 /// `items` from index `first` on, cyclically.
 fn rotated<'m>(items: [Wire<'m>; 3], first: Wire<'m>) -> [Wire<'m>; 3] {
-    [0, 1, 2].map(|place| crate::netlist::pick(first, (0..3).map(|start| items[(start + place) % 3])))
+    [0, 1, 2].map(|place| pick(first, (0..3).map(|start| items[(start + place) % 3])))
 }
 
-pub(crate) fn instantiate<'m>(m: &'m Builder, config: &Config, inputs: &[(&str, Wire<'m>)]) -> Instance<'m> {
+pub(crate) fn instantiate<'m>(m: &'m Builder, config: &Config, inputs: &[(&str, Wire<'m>)]) -> Ports<'m> {
     m.instance(PIPELINE, "nodes", |m| pipeline(m, config), inputs)
 }
 
@@ -135,8 +137,8 @@ pub(crate) fn pipeline(m: &Builder, config: &Config) {
     let span = beats.input("span", Span::width(()));
 
     let lanes = match config.number {
-        Number::Float => float_lane::lanes(beats, node, ray, span),
-        Number::Fixed => fixed_lane::lanes(beats, node, ray, span),
+        Number::Float => float_lane::lanes(beats, node, ray, span, config.wide_hits),
+        Number::Fixed => fixed_lane::lanes(beats, node, ray, span, config.wide_hits),
     };
     let setup = match config.number {
         Number::Float => float_setup::setup,
@@ -162,7 +164,7 @@ pub(crate) fn pipeline(m: &Builder, config: &Config) {
     let met = (cat(lanes.iter().map(|lane| lane.met)) & filled.reg("filled")).named("found");
     let keys = cat(lanes.iter().map(|lane| lane.keys)).named("distances");
     let order = m.instance("kinray_order", "sort", order, &[("met", met), ("keys", keys)]).get("order");
-    m.outputs(&[
+    let mut outputs = vec![
         ("done", beats.start),
         ("malformed", node.is_malformed()),
         ("met", met),
@@ -170,7 +172,11 @@ pub(crate) fn pipeline(m: &Builder, config: &Config) {
         ("order", order),
         ("entered", entered.get("in_range")),
         ("entered_ray", entered.get("ray")),
-    ]);
+    ];
+    if let Some(facets) = lanes.iter().map(|lane| lane.facet).collect::<Option<Vec<_>>>() {
+        outputs.push(("facet", pick(order.field(1, 2), facets).named("nearest_facet")));
+    }
+    m.outputs(&outputs);
 }
 
 /// Sorts by rank, so that no distance has to move.

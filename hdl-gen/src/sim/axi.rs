@@ -1,96 +1,70 @@
 //! The unit behind AXI in Verilator, with a memory, a source of rays and a host around it.
 
-use std::collections::VecDeque;
 use std::convert::Infallible;
-use std::ops::Range;
 use std::path::Path;
 
-use kinray_core::ray::{Goal, Hierarchy, Hit, Node, Ray, Shapes, UnequalLengths};
-use kinray_hal::rtu::map::{self, Fault};
+use kinray_core::ray::{Facet, Goal, Hierarchy, Hit, Node, Ray, Shapes, UnequalLengths};
+use kinray_hal::rtu::map::{self, Fault, TAG_BITS};
 use kinray_hal::rtu::{Bus, Counters, Rtu};
-use zerocopy::{FromBytes, IntoBytes};
+use zerocopy::IntoBytes;
 
+use super::memory::Memory;
 use super::{Model, Pin};
-use crate::unit::STREAM_TAG_BITS;
 use crate::{Config, Error, Interface, Result};
 
-/// Where the scene lies in the simulated memory. Reads outside it get a decode error.
-const BASE: u64 = 0x1000_0000;
-/// AXI's responses to a read.
-const OKAY: u8 = 0;
-const DECERR: u8 = 3;
-
-/// The ports that are used on every clock.
-struct Pins {
-    /// ID, address, valid, ready.
-    ar: [Pin; 4],
-    /// ID, data, response, last, valid, ready.
-    r: [Pin; 6],
-    /// Data, valid, ready.
-    rays: [Pin; 3],
-    hits: [Pin; 3],
-}
-
-struct Burst {
-    id: u64,
-    due: u64,
-    /// The bytes still to send, as offsets from [`BASE`].
-    bytes: Range<u64>,
-}
+/// More clocks without an answer than any ray within its step limit can take.
+const TIMEOUT: u64 = 1 << 28;
 
 /// A simulated unit behind AXI. As a [`Bus`] it is the AXI4-Lite port, so `kinray_hal`'s driver runs on it.
 pub struct AxiUnit {
     model: Model,
-    pins: Pins,
-    beat_bytes: u64,
-    memory: Vec<Node>,
-    latency: u64,
-    bursts: VecDeque<Burst>,
-    clock: u64,
-    /// More clocks without an answer than any ray within its step limit can take.
-    timeout: u64,
-}
-
-/// The beat that asks for `ray` on the ray stream.
-pub(crate) fn ray_beat(ray: &Ray, tag: u32, goal: Goal) -> [u32; 12] {
-    let mut beat = [0; 12];
-    beat[..map::RAY_WORDS].copy_from_slice(&map::ray_words(ray));
-    beat[map::RAY_WORDS] = tag | u32::from(goal == Goal::Any) << STREAM_TAG_BITS;
-    beat
+    memory: Memory,
+    /// Data, last, valid, ready.
+    rays: [Pin; 4],
+    hits: [Pin; 4],
+    /// For each ray of the last cast, if hits are wide.
+    facets: Option<Vec<Option<Facet>>>,
 }
 
 impl AxiUnit {
+    /// The bus address of [`Self::memory_mut`]. What is outside that memory gets a decode error.
+    pub const BASE: u64 = 0x1000_0000;
+
     /// Builds the unit, or loads an earlier build. Every clock goes to `waveform`, as VCD, if it is given.
     pub fn new(config: &Config, waveform: Option<&Path>) -> Result<Self> {
         let config = Config { interface: Interface::Axi, ..config.clone() };
-        let model = Model::new(config.unit()?.sources(), waveform)?;
-        let pin = |prefix: &str, name: &str| model.pin(&format!("{prefix}{name}"));
-        let pins = Pins {
-            ar: ["id", "addr", "valid", "ready"].map(|name| pin("m_axi_ar", name)),
-            r: ["id", "data", "resp", "last", "valid", "ready"].map(|name| pin("m_axi_r", name)),
-            rays: ["data", "valid", "ready"].map(|name| pin("s_axis_ray_t", name)),
-            hits: ["data", "valid", "ready"].map(|name| pin("m_axis_hit_t", name)),
-        };
-        let beat_bytes = u64::from(config.axi_data_bits / 8);
-        let bursts = VecDeque::new();
-        Ok(Self { model, pins, beat_bytes, memory: vec![], latency: 30, bursts, clock: 0, timeout: 1 << 28 })
+        let mut model = Model::new(config.unit()?.sources(), waveform)?;
+        let memory = Memory::new(&mut model, Self::BASE);
+        let [rays, hits] = ["s_axis_ray_t", "m_axis_hit_t"]
+            .map(|stream| model.pins(stream, ["data", "last", "valid", "ready"]));
+        Ok(Self { model, memory, rays, hits, facets: config.wide_hits.then(Vec::new) })
     }
 
     /// Sets the clocks from an address to its first data: 30 at first.
     pub fn set_memory_latency(&mut self, clocks: u16) {
-        self.latency = clocks.into();
+        self.memory.latency = clocks.into();
     }
 
-    /// The nodes in memory. A change that the unit should see needs an invalidation.
+    /// The memory: the nodes, and after them any rays and hits for DMA. A changed node needs an invalidation.
     pub fn memory_mut(&mut self) -> &mut Vec<Node> {
-        &mut self.memory
+        &mut self.memory.lines
+    }
+
+    /// The level of `irq`.
+    pub fn is_interrupting(&self) -> bool {
+        self.model.is_high(self.model.pin("irq"))
+    }
+
+    /// If hits are wide: for each ray of the last [`Self::cast`], its place on the triangle that the unit found.
+    pub fn facets(&self) -> Option<&[Option<Facet>]> {
+        self.facets.as_deref()
     }
 
     /// Puts a scene in memory, points the unit at it, and waits for its cache to be empty.
     pub fn load(&mut self, scene: &Hierarchy) -> Result<()> {
-        self.memory = scene.flat_nodes().collect();
-        let count = self.memory.len() as u32;
-        self.drive(|rtu| rtu.attach(BASE, count))?;
+        self.memory.lines = scene.flat_nodes().collect();
+        let count = self.memory.lines.len() as u32;
+        self.drive(|rtu| rtu.attach(Self::BASE, count))?;
         let mut state = [map::status::INVALIDATING];
         while state[0] & map::status::INVALIDATING != 0 {
             let Ok(()) = self.read(map::STATUS, &mut state);
@@ -123,96 +97,70 @@ impl AxiUnit {
         hits: &mut [Option<Hit>],
     ) -> Result<u64> {
         UnequalLengths::check(rays, hits)?;
-        let start = self.clock;
-        let size = 1 << STREAM_TAG_BITS;
-        for (number, (rays, hits)) in rays.chunks(size).zip(hits.chunks_mut(size)).enumerate() {
+        let start = self.memory.clock;
+        let size = 1 << TAG_BITS;
+        let mut facets = self.facets.as_ref().map(|_| vec![None; rays.len()]);
+        for (first, (rays, hits)) in (0..).step_by(size).zip(rays.chunks(size).zip(hits.chunks_mut(size))) {
             hits.fill(None);
             let mut first_fault = None;
-            self.stream(rays, goal, |[head, distance, id, primitive]| {
+            self.stream(rays, goal, |[head, distance, id, primitive, u, v, side, _]| {
                 let index = head as usize % size;
-                let outcome = head >> STREAM_TAG_BITS;
-                let distance = f32::from_bits(distance);
-                let hit = match outcome {
-                    map::CANDIDATE => scene.shape_hit(&rays[index], primitive, distance, shapes),
-                    _ => (outcome == map::HIT).then_some(Hit::new(distance, id, primitive)),
+                let outcome = head >> TAG_BITS;
+                let [distance, u, v] = [distance, u, v].map(f32::from_bits);
+                let hit = if outcome == map::CANDIDATE {
+                    let within = (primitive & map::PART != 0).then_some(id);
+                    scene.finish(&rays[index], within, primitive & !map::PART, distance, shapes)
+                } else {
+                    (outcome == map::HIT).then_some(Hit::new(distance, id, primitive))
                 };
                 hits[index] = Hit::nearer(hits[index], hit);
+                if let Some(facets) = facets.as_mut().filter(|_| outcome == map::HIT && hits[index] == hit) {
+                    facets[first + index] = Some(Facet { u, v, is_front: side == 1 });
+                }
                 first_fault = first_fault.or(Fault::from_outcome(outcome).map(|fault| (index, fault)));
             })?;
             if let Some((index, fault)) = first_fault {
-                return Err(Error::Ray { ray: number * size + index, fault });
+                return Err(Error::Ray { ray: first + index, fault });
             }
         }
-        Ok(self.clock - start)
+        self.facets = facets;
+        Ok(self.memory.clock - start)
     }
 
-    fn stream(&mut self, rays: &[Ray], goal: Goal, mut answer: impl FnMut([u32; 4])) -> Result<()> {
-        let [ray, offered, wanted] = self.pins.rays;
-        let [hit, answered, listening] = self.pins.hits;
+    /// Sends the rays as one packet, and takes answers until the one with TLAST.
+    fn stream(&mut self, rays: &[Ray], goal: Goal, mut answer: impl FnMut([u32; 8])) -> Result<()> {
+        let [ray, is_last_ray, offered, wanted] = self.rays;
+        let [hit, is_last_hit, answered, listening] = self.hits;
         let mut sent = 0;
         let mut ended = 0;
-        let mut last_answer = self.clock;
+        let mut last_answer = self.memory.clock;
+        let mut is_closed = false;
         self.model.set(listening, true);
-        while ended < rays.len() {
+        while !is_closed && self.memory.clock - last_answer < TIMEOUT {
             self.model.set(offered, sent < rays.len());
             if let Some(next) = rays.get(sent) {
-                self.model.write(ray, ray_beat(next, sent as u32, goal).as_bytes());
+                self.model.write(ray, map::ray_beat(next, sent as u32, goal).as_bytes());
+                self.model.set(is_last_ray, sent + 1 == rays.len());
             }
-            let (taken, beat) = self.cycle(|model| {
-                let beat = if model.is_high(answered) {
-                    <[u32; 4]>::read_from_bytes(model.read(hit)).ok()
-                } else {
-                    None
-                };
-                (model.is_high(offered) && model.is_high(wanted), beat)
+            let clock = self.memory.clock;
+            self.memory.cycle(&mut self.model, |model| {
+                sent += usize::from(model.is_high(offered) && model.is_high(wanted));
+                if model.is_high(answered) {
+                    let mut words = [0_u32; 8];
+                    words.as_mut_bytes()[..model.read(hit).len()].copy_from_slice(model.read(hit));
+                    ended += usize::from(words[0] >> TAG_BITS != map::CANDIDATE);
+                    is_closed = model.is_high(is_last_hit);
+                    last_answer = clock;
+                    answer(words);
+                }
             });
-            sent += usize::from(taken);
-            if let Some(beat @ [head, ..]) = beat {
-                ended += usize::from(head >> STREAM_TAG_BITS != map::CANDIDATE);
-                last_answer = self.clock;
-                answer(beat);
-            } else if self.clock - last_answer > self.timeout {
-                return Err(Error::Simulation(format!(
-                    "the unit stopped after {ended} of {} rays",
-                    rays.len()
-                )));
-            }
         }
         self.model.set(offered, false);
-        Ok(())
-    }
-
-    /// One clock, with the memory's part in it. `look` sees the ports just before the edge.
-    fn cycle<T>(&mut self, look: impl FnOnce(&Model) -> T) -> T {
-        let [arid, araddr, arvalid, arready] = self.pins.ar;
-        let [rid, rdata, rresp, rlast, rvalid, rready] = self.pins.r;
-        let model = &mut self.model;
-        let burst = self.bursts.front_mut().filter(|burst| burst.due <= self.clock);
-        model.set(arready, true);
-        model.set(rvalid, burst.is_some());
-        if let Some(burst) = &burst {
-            let data = self.memory.as_bytes().get(burst.bytes.start as usize..burst.bytes.end as usize);
-            model.set(rid, burst.id);
-            model.write(rdata, data.unwrap_or_default());
-            model.set(rresp, if data.is_some() { OKAY } else { DECERR });
-            model.set(rlast, burst.bytes.end - burst.bytes.start == self.beat_bytes);
+        if is_closed && ended == rays.len() {
+            Ok(())
+        } else {
+            Err(Error::Simulation(format!("the unit stopped after {ended} of {} rays", rays.len())))
         }
-        model.settle();
-        if let Some(burst) = burst
-            && model.is_high(rready)
-        {
-            burst.bytes.start += self.beat_bytes;
-            self.bursts.pop_front_if(|burst| burst.bytes.is_empty());
-        }
-        if model.is_high(arvalid) {
-            let start = u64::from((model.get(araddr) as u32).wrapping_sub(BASE as u32));
-            let bytes = start..start + size_of::<Node>() as u64;
-            self.bursts.push_back(Burst { id: model.get(arid), due: self.clock + self.latency, bytes });
-        }
-        let seen = look(model);
-        model.edge();
-        self.clock += 1;
-        seen
     }
 
     /// Raises `ours` until the clock on which `theirs` is high, and returns the read data of that clock.
@@ -223,7 +171,8 @@ impl AxiUnit {
         let data = pin("rdata");
         ours.iter().for_each(|&pin| self.model.set(pin, true));
         let word = loop {
-            if let Some(word) = self.cycle(|model| model.is_high(theirs).then(|| model.get(data))) {
+            let look = |model: &Model| model.is_high(theirs).then(|| model.get(data));
+            if let Some(word) = self.memory.cycle(&mut self.model, look) {
                 break word as u32;
             }
         };

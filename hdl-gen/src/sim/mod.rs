@@ -5,13 +5,13 @@
 mod axi;
 mod bits;
 mod build;
+mod memory;
 mod spi;
 
 use std::ffi::{CString, c_char, c_void};
 use std::path::Path;
 
 pub use self::axi::AxiUnit;
-pub(crate) use self::axi::ray_beat;
 pub(crate) use self::bits::{Bits, hex};
 pub(crate) use self::build::Sources;
 pub use self::spi::SpiUnit;
@@ -92,15 +92,27 @@ impl Model {
             Self { harness, clock, close, ports: ports.collect(), reset_level, _library: library }
         };
         (0..model.ports.len()).for_each(|index| model.write(Pin(index), &[]));
-        model.set(RESET, model.reset_level);
-        model.tick();
+        // A reset that needs no clock acts, in a simulator, only if it is seen to begin.
+        for is_reset in [false, true] {
+            model.set(RESET, is_reset == model.reset_level);
+            model.tick();
+        }
         model.set(RESET, !model.reset_level);
         Ok(model)
     }
 
+    pub(crate) fn find(&self, name: &str) -> Option<Pin> {
+        self.ports.iter().position(|port| port.name == name).map(Pin)
+    }
+
     #[track_caller]
     pub(crate) fn pin(&self, name: &str) -> Pin {
-        Pin(self.ports.iter().position(|port| port.name == name).unwrap_or_else(|| panic!("no port {name}")))
+        self.find(name).unwrap_or_else(|| panic!("no port {name}"))
+    }
+
+    /// The ports whose names are `prefix` and each of `names`.
+    pub(crate) fn pins<const N: usize>(&self, prefix: &str, names: [&str; N]) -> [Pin; N] {
+        names.map(|name| self.pin(&format!("{prefix}{name}")))
     }
 
     pub(crate) fn read(&self, pin: Pin) -> &[u8] {
@@ -136,7 +148,7 @@ impl Model {
         unsafe { (self.clock)(self.harness, false) }
     }
 
-    /// The rising edge that follows [`Self::settle`].
+    /// The rising edge that follows [`Self::settle`]. Called again, it only lets new inputs take effect.
     pub(crate) fn edge(&mut self) {
         // SAFETY: as in `settle`.
         unsafe { (self.clock)(self.harness, true) }

@@ -4,36 +4,61 @@ use std::convert::Infallible;
 use std::path::Path;
 
 use embedded_hal::spi::{ErrorType, Operation, SpiDevice};
+use kinray_core::ray::Node;
 
+use super::memory::Memory;
 use super::{Model, Pin, Sources};
-use crate::{Config, Interface, Result};
-
-/// Half a period of SCK, in the unit's clocks: the fastest that it allows.
-const HALF_PERIOD: u32 = 4;
+use crate::{BOARD_MHZ, Config, Interface, Result, SCK_MHZ};
 
 /// A simulated unit behind SPI, as the `SpiDevice` that `kinray_hal`'s driver takes.
 pub struct SpiUnit {
     model: Model,
+    memory: Memory,
     sck: Pin,
     select: Pin,
     mosi: Pin,
     miso: Pin,
     bytes: u64,
+    unit_mhz: u32,
+    sck_mhz: u32,
+    /// The time since the unit's last clock, of which a period of that clock is `2 * sck_mhz`.
+    lag: u32,
 }
 
 impl SpiUnit {
     /// Builds the unit, or loads an earlier build. Every clock goes to `waveform`, as VCD, if it is given.
     pub fn new(config: &Config, waveform: Option<&Path>) -> Result<Self> {
-        Self::of(Config { interface: Interface::Spi, ..config.clone() }.unit()?.sources(), waveform)
+        let sources = Config { interface: Interface::Spi, ..config.clone() }.unit()?.sources();
+        Self::of(sources, config.memory.unwrap_or(0), waveform)
     }
 
-    pub(crate) fn of(sources: Sources, waveform: Option<&Path>) -> Result<Self> {
-        let model = Model::new(sources, waveform)?;
-        let [sck, select, mosi, miso] =
-            ["spi_sck", "spi_cs_n", "spi_mosi", "spi_miso"].map(|name| model.pin(name));
-        let mut unit = Self { model, sck, select, mosi, miso, bytes: 0 };
+    /// A unit whose AXI4 master, if it has one, finds a memory of `nodes`.
+    pub(crate) fn of(sources: Sources, nodes: u32, waveform: Option<&Path>) -> Result<Self> {
+        let mut model = Model::new(sources, waveform)?;
+        let mut memory = Memory::new(&mut model, 0);
+        memory.lines = vec![Node::ZERO; nodes as usize];
+        let [sck, select, mosi, miso] = model.pins("spi_", ["sck", "cs_n", "mosi", "miso"]);
+        let mut unit = Self {
+            model,
+            memory,
+            sck,
+            select,
+            mosi,
+            miso,
+            bytes: 0,
+            unit_mhz: BOARD_MHZ,
+            sck_mhz: SCK_MHZ,
+            lag: 0,
+        };
         unit.hold(select, true);
+        unit.wait(2);
         Ok(unit)
+    }
+
+    /// Sets the unit's clock and SCK, each to 1 MHz or more. At first they are [`BOARD_MHZ`] and [`SCK_MHZ`].
+    pub fn set_clocks(&mut self, unit_mhz: u16, sck_mhz: u16) {
+        self.unit_mhz = unit_mhz.max(1).into();
+        self.sck_mhz = sck_mhz.max(1).into();
     }
 
     /// The bytes that have crossed the link.
@@ -41,9 +66,28 @@ impl SpiUnit {
         self.bytes
     }
 
+    /// The clocks that the unit has had.
+    pub fn clocks(&self) -> u64 {
+        self.memory.clock
+    }
+
+    /// The level of the ready pin.
+    pub fn is_ready(&self) -> bool {
+        self.model.is_high(self.model.pin("spi_ready"))
+    }
+
+    /// Lets the unit run for so many of its clocks.
+    pub fn wait(&mut self, clocks: u64) {
+        (0..clocks).for_each(|_| self.memory.cycle(&mut self.model, |_| ()));
+    }
+
+    /// Sets a pin for half a period of SCK.
     fn hold(&mut self, pin: Pin, level: bool) {
         self.model.set(pin, level);
-        (0..HALF_PERIOD).for_each(|_| self.model.tick());
+        self.model.edge();
+        self.lag += self.unit_mhz;
+        self.wait((self.lag / (2 * self.sck_mhz)).into());
+        self.lag %= 2 * self.sck_mhz;
     }
 
     fn exchange(&mut self, sent: u8) -> u8 {
@@ -80,8 +124,9 @@ impl SpiDevice for SpiUnit {
                         }
                     }
                 }
-                // A clock counts as 16 ns.
-                Operation::DelayNs(time) => (0..time.div_ceil(16)).for_each(|_| self.model.tick()),
+                Operation::DelayNs(time) => {
+                    self.wait((u64::from(*time) * u64::from(self.unit_mhz)).div_ceil(1000))
+                }
             }
         }
         self.hold(self.sck, false);

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
-pub use self::board::{BITSTREAM, BOARD_MHZ, route};
+pub use self::board::{BITSTREAM, BOARD_MHZ, SCK_MHZ, route};
 use crate::error::{Error, Result, at};
 use crate::tools::{self, Tool};
 use crate::{Config, Interface, Number, node};
@@ -72,6 +72,9 @@ pub struct Synthesis {
     /// The highest clock, if it was routed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mhz: Option<f64>,
+    /// The highest SCK inside the part, likewise.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sck_mhz: Option<f64>,
     /// What the part has.
     pub available: Resources,
     /// Whether the part has enough of everything.
@@ -102,17 +105,26 @@ impl Part {
         matches!(self, Self::Ecp5_85F | Self::Ecp5_25F)
     }
 
-    /// The unit that suits the part: behind AXI on AMD's, and behind SPI on an ECP5.
+    /// The unit that suits the part: behind AXI on AMD's, and behind SPI on an ECP5. On the 85F its scene is
+    /// in the ULX3S's SDRAM.
     pub fn config(self, number: Number, lanes: u32) -> Config {
         let config = Config::new(number, lanes);
         match self {
-            Self::Ecp5_85F => Config { interface: Interface::Spi, stack: 12, ..config },
+            Self::Ecp5_85F => Config {
+                interface: Interface::Spi,
+                stack: 16,
+                memory: Some(board::SDRAM_NODES),
+                axi_data_bits: 32,
+                axi_id_bits: 3,
+                ..config
+            },
             Self::Ecp5_25F => Config {
                 interface: Interface::Spi,
                 rays: 16 * lanes.min(4),
                 stack: 8,
                 nodes: 512,
                 scan: 512,
+                scoring: false,
                 ..config
             },
             _ => config,
@@ -168,7 +180,7 @@ fn map(config: &Config, part: Part, mhz: u32, folder: &Path) -> Result<Synthesis
     let mut files = design.verilog();
     let mut top = design.top();
     if part.is_ecp5() && config.interface == Interface::Spi {
-        files.extend(board::files(mhz));
+        files.extend(board::files(config, mhz)?);
         top = board::TOP;
     }
     tools::write_files(folder, &files)?;
@@ -197,5 +209,5 @@ fn map(config: &Config, part: Part, mhz: u32, folder: &Path) -> Result<Synthesis
     let fits = counts(used).into_iter().zip(counts(available)).all(|(used, available)| used <= available);
     let [for_triangle, for_boxes] = node::lane_products(config.number);
     let lane_multipliers = Sharing { built: design.multipliers(node::LANE), for_triangle, for_boxes };
-    Ok(Synthesis { used, mhz: None, available, fits, lane_multipliers })
+    Ok(Synthesis { used, mhz: None, sck_mhz: None, available, fits, lane_multipliers })
 }

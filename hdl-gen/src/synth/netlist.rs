@@ -4,6 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use super::NETLIST;
+use super::board::SDRAM_NODES;
 use crate::error::at;
 use crate::sim::Sources;
 use crate::tools::{self, Tool};
@@ -37,10 +38,15 @@ impl SpiUnit {
             let path = scratch.path().join(&name);
             files.push((name, fs::read_to_string(&path).map_err(at(&path))?));
         }
-        let ports = ["rst", "spi_sck", "spi_cs_n", "spi_mosi", "spi_miso"].map(str::to_owned).into();
+        let cells = &files[files.len() - 1].1;
+        let declared =
+            cells.lines().filter_map(|line| line.strip_prefix("  input ").or(line.strip_prefix("  output ")));
+        let names = declared.filter_map(|rest| rest.strip_suffix(';')?.rsplit(' ').next());
+        let ports = ["rst"].into_iter().chain(names.filter(|name| !["clk", "rst"].contains(name)));
+        let ports = ports.map(str::to_owned).collect();
         let flags =
             "-DNO_INCLUDES -Wno-fatal -Wno-lint -Wno-style -Wno-PINNOTFOUND --no-timing --flatten".split(' ');
         let flags = flags.map(str::to_owned).collect();
-        Self::of(Sources { top: TOP.to_owned(), files, clock: "clk", ports, flags }, None)
+        Self::of(Sources { top: TOP.to_owned(), files, clock: "clk", ports, flags }, SDRAM_NODES, None)
     }
 }

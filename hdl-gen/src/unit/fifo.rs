@@ -34,7 +34,8 @@ pub(crate) fn offer_stands<'m>(name: &str, valid: Wire<'m>, ready: Wire<'m>, dat
 }
 
 pub(crate) fn fifo(m: &Builder, width: u32, depth: u32) {
-    m.purpose("A queue. An item reaches `head` two clocks after its push, and leaves when `ready` is high.");
+    m.purpose("A queue. The item at its `head` leaves when `ready` is high.");
+    m.latency("2 clocks from a push to the head.");
     let push = m.pin("push", 1);
     let item = m.pin("item", width);
     let ready = m.pin("ready", 1);
@@ -48,7 +49,7 @@ pub(crate) fn fifo(m: &Builder, width: u32, depth: u32) {
 
     items.write(push, pushed.low(bits), item);
     pushed.load(push, pushed.successor());
-    level.load(push ^ pop, pop.select(*level - level.literal(1_u8), level.successor()));
+    level.tally(push, pop);
     m.note("The memory always reads what will be the head, which counts once it has been there for a clock.");
     let next = pop.select(popped.successor(), *popped).named("next_head");
     popped.next(next);

@@ -1,6 +1,6 @@
 //! The register file and its table in the manual, both made from `kinray_hal`'s description.
 
-use kinray_hal::rtu::map::{Access, REGISTERS};
+use kinray_hal::rtu::map::{Access, REGISTERS, WINDOWS};
 
 use crate::netlist::{Builder, cat, tree};
 
@@ -8,7 +8,8 @@ use crate::netlist::{Builder, cat, tree};
 pub(crate) const ADDRESS_BITS: u32 = 6;
 
 pub(crate) fn registers(m: &Builder) {
-    m.purpose("The registers. Each has a port of its own name. `read_data` follows `address` by a clock.");
+    m.purpose("The registers. Each has a port of its own name.");
+    m.latency("1 clock from `address` to `read_data`, and from a write to its port.");
     let address = m.pin("address", ADDRESS_BITS);
     let write = m.pin("write", 1);
     let data = m.pin("data", 32);
@@ -45,7 +46,7 @@ pub(crate) fn registers(m: &Builder) {
     m.output("read_data", tree(readable, |a, b| a | b).reg("read_word"));
 }
 
-/// The registers as a Markdown table.
+/// The registers and the windows as two Markdown tables.
 pub fn register_table() -> String {
     let rows = REGISTERS.iter().map(|register| {
         let access = match register.access {
@@ -61,6 +62,14 @@ pub fn register_table() -> String {
         let bits = register.bits;
         format!("| 0x{offset:02x} | `{name}` | {bits} | {access} |{} |\n", register.meaning)
     });
-    "| Offset | Register | Bits | Access | Meaning |\n|---|---|---|---|---|\n".to_owned()
-        + &rows.collect::<String>()
+    let windows = WINDOWS.iter().map(|window| {
+        let access = if window.access == Access::Read { "read" } else { "write" };
+        format!("| {:#07x} | `{}` | {access} |{} |\n", window.offset, window.name, window.meaning)
+    });
+    format!(
+        "| Offset | Register | Bits | Access | Meaning |\n|---|---|---|---|---|\n{}\n\
+         | Offset | Window | Access | Holds |\n|---|---|---|---|\n{}",
+        String::from_iter(rows),
+        String::from_iter(windows)
+    )
 }

@@ -5,9 +5,9 @@ use kinray_hal::rtu::{Bus, Fault, Rtu, map};
 use kinray_hdl::{AxiUnit, Config, Error, Number};
 use zerocopy::IntoBytes;
 
-use crate::world::{Room, choosy_rays, expected, hills, lone, rays};
+use crate::world::{Cloud, Room, choosy_rays, expected, hills, lone, rays};
 
-fn unit() -> AxiUnit {
+pub(crate) fn unit() -> AxiUnit {
     AxiUnit::new(&Config::new(Number::Float, 4), None).unwrap()
 }
 
@@ -53,6 +53,38 @@ fn the_register_driver_casts_as_software_does() {
         assert_eq!(hits, wanted);
         assert!(blocked.into_iter().eq(wanted.iter().map(Option::is_some)));
     });
+}
+
+#[test]
+fn the_parts_of_a_bottom_level_tree_come_back_as_candidates_of_their_object() {
+    let mut unit = unit();
+    let rays = rays(200);
+    let mut objects = Vec::new();
+    Cloud::with_scenes(Number::Float, |scene, cloud| {
+        let wanted = expected(Number::Float, &scene, &rays, cloud);
+        objects.extend(wanted.iter().flatten().map(|hit| hit.id));
+        let mut streamed = vec![None; rays.len()];
+        let mut batched = vec![None; rays.len()];
+        unit.load(&scene).unwrap();
+        unit.cast(&scene, cloud, &rays, Goal::Closest, &mut streamed).unwrap();
+        Rtu::new(&mut unit).unwrap().caster(scene, cloud).cast(&rays, &mut batched).unwrap();
+        assert_eq!([&streamed, &batched], [&wanted; 2]);
+    });
+    assert!(objects.len() > 100 && objects.contains(&1), "{objects:?}");
+}
+
+#[test]
+fn rays_that_miss_the_cache_on_one_node_share_one_read() {
+    let mut unit = unit();
+    let image = hills(32, Number::Float);
+    let scene = lone(&image);
+    let down = [Ray::new([0.5, 0.5, 3.0], [0.1, 0.0, -1.0]).unwrap(); 300];
+    let mut hits = [None; 300];
+    unit.load(&scene).unwrap();
+    unit.cast(&scene, &NoShapes, &down, Goal::Closest, &mut hits).unwrap();
+    let counters = unit.take_counters().unwrap();
+    assert_eq!(hits, [scene.closest(&down[0], &NoShapes); _]);
+    assert_eq!(300 * counters.misses, counters.nodes);
 }
 
 #[test]

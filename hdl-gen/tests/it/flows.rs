@@ -10,7 +10,7 @@ use tempfile::TempDir;
 
 use crate::world::{Room, choosy_rays};
 
-fn written(files: &[(String, String)]) -> (TempDir, Vec<&str>) {
+pub(crate) fn written(files: &[(String, String)]) -> (TempDir, Vec<&str>) {
     let folder = tempfile::tempdir().unwrap();
     write_files(folder.path(), files).unwrap();
     (folder, files.iter().map(|(name, _)| name.as_str()).filter(|name| name.ends_with(".v")).collect())
@@ -23,6 +23,7 @@ fn small_kit(rays: u32) -> Vec<(String, String)> {
     config.rays = 32;
     config.axi_data_bits = 64;
     config.axi_id_bits = 3;
+    config.wide_hits = true;
     let mut files = Vec::new();
     Room::with_tree(config.number, |tree| files = kit(&config, &tree.scene(), &choosy_rays(rays)).unwrap());
     files
@@ -44,9 +45,15 @@ fn units_at_the_ends_of_every_range_are_clean_under_lint() {
     most.scan = 2048;
     most.axi_address_bits = 64;
     most.axi_id_bits = 8;
+    most.wide_hits = true;
     let mut spi = Config::new(Number::Fixed, 2);
     spi.interface = Interface::Spi;
-    for config in [least, most, spi] {
+    spi.scoring = false;
+    let mut outside = least.clone();
+    outside.number = Number::Fixed;
+    outside.interface = Interface::Spi;
+    outside.memory = Some(1 << 23);
+    for config in [least, most, spi, outside] {
         let files = config.unit().unwrap().verilog();
         let (folder, sources) = written(&files);
         let log = Tool::VERILATOR.run(folder.path(), [&["--lint-only", "-Wall"], &sources[..]].concat());
@@ -85,21 +92,24 @@ fn the_axi_ports_pass_against_the_bus_models_of_cocotbext_axi() {
     let output =
         std::process::Command::new(python).arg("-B").arg(script).arg(folder.path()).output().unwrap();
     let log = String::from_utf8_lossy(&output.stdout) + String::from_utf8_lossy(&output.stderr);
-    assert!(output.status.success() && log.contains("TESTS=2 PASS=2"), "{log}");
+    assert!(output.status.success() && log.contains("TESTS=3 PASS=3"), "{log}");
 }
 
 #[test]
-fn yosys_proves_the_queues_and_handshakes_and_not_broken_ones() {
+fn yosys_proves_the_queues_the_handshakes_and_the_clock_crossing_and_not_broken_ones() {
     let mut refuted = 0;
     for mut design in provable_designs() {
         assert!(design.prove().unwrap(), "{}", design.top());
         let top = design.top().to_owned();
-        if ["pop", "can_ask", "is_idle"].iter().any(|net| design.plant_fault(&top, net, true)) {
+        if ["pop", "can_ask", "is_idle", "can_take", "can_call"]
+            .iter()
+            .any(|net| design.plant_fault(&top, net, true))
+        {
             assert!(!design.prove().unwrap(), "{top} with a fault");
             refuted += 1;
         }
     }
-    assert_eq!(refuted, 4);
+    assert_eq!(refuted, 6);
 }
 
 /// The lines of a module's port list, without their commas.
@@ -149,7 +159,12 @@ fn ports_and_registers_are_those_that_were_released() {
             Fault::StackOverflow,
             Fault::StepLimit
         );
-        list!(FRAME_WORDS, FRAME_WRITE, FRAME_ACCEPTED);
+        list!(FRAME_WORDS, FRAME_WRITE, FRAME_ACCEPTED, FRAME_BURST);
+        list!(RANGES, POSES, SCORES, MEASURED, COSTS, POSE_RING, COST_STEPS, TAG_BITS, PART);
+        list!(MAX_RANGE, FAULT_RANGE, NO_RANGE, FAULT_SCORE);
+    }
+    for (group, name, value, _) in map::FLAGS {
+        interface += &format!("{group}::{name} = {value:#x}\n");
     }
     assert!(interface == include_str!("interface.txt"), "the interface is now:\n{interface}");
 }

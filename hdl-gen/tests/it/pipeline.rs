@@ -10,6 +10,12 @@ fn assert_sound(report: &Report, nodes: u64, lanes: u64) {
     assert!(least > nodes / 20, "the stream hardly exercises a kind of node: {report:?}");
 }
 
+fn with_wide_hits(number: Number, lanes: u32) -> Config {
+    let mut config = Config::new(number, lanes);
+    config.wide_hits = true;
+    config
+}
+
 #[test]
 fn four_f32_lanes_match_software_at_a_node_a_clock() {
     let check = Check::new(&Config::new(Number::Float, 4), 100_000).unwrap();
@@ -18,7 +24,7 @@ fn four_f32_lanes_match_software_at_a_node_a_clock() {
 
 #[test]
 fn two_lanes_match_in_icarus_and_a_planted_fault_is_caught() {
-    let mut check = Check::new(&Config::new(Number::Float, 2), 100).unwrap();
+    let mut check = Check::new(&with_wide_hits(Number::Float, 2), 100).unwrap();
     assert_sound(&check.in_icarus().unwrap(), 100, 2);
 
     // An adder that truncates is wrong by one unit in the last place at most.
@@ -30,7 +36,7 @@ fn two_lanes_match_in_icarus_and_a_planted_fault_is_caught() {
 #[test]
 fn shared_fixed_point_lanes_match_software_with_no_unknown_bit() {
     for lanes in [1, 2] {
-        let check = Check::new(&Config::new(Number::Fixed, lanes), 250).unwrap();
+        let check = Check::new(&with_wide_hits(Number::Fixed, lanes), 250).unwrap();
         assert_sound(&check.in_icarus().unwrap(), 250, lanes.into());
     }
 }

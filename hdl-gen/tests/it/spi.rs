@@ -1,22 +1,21 @@
 //! `kinray_hal`'s SPI driver against the Verilog, pin by pin.
 
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
 use std::convert::Infallible;
 
-use embedded_hal::spi::{ErrorType, Operation, SpiDevice};
 use kinray_core::ray::{NoShapes, RangeError, Ray, RayCaster, Transform};
-use kinray_hal::rtu::{Bus, Error, Fault, Rtu, Scan, Spi, SpiError, map};
+use kinray_hal::rtu::{BeamModel, Bus, Error, Fault, Measurement, Outline, PoseScorer, Rtu, Scan, Spi, map};
 use kinray_hdl::{Config, Number, SpiUnit};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use crate::world::{Room, choosy_rays, expected, hills, lone, rays};
+use crate::world::{Room, beams, choosy_rays, expected, hills, lone, pose, rays};
 
 /// The unit that a small board gets.
 const NUMBER: Number = Number::Fixed;
 
-fn seeded(cases: u32) -> ProptestConfig {
+pub(crate) fn seeded(cases: u32) -> ProptestConfig {
     ProptestConfig {
         cases,
         rng_seed: RngSeed::Fixed(1),
@@ -25,20 +24,18 @@ fn seeded(cases: u32) -> ProptestConfig {
     }
 }
 
-fn unit() -> SpiUnit {
+/// Its cache is smaller than the scenes, which are in outside memory.
+pub(crate) fn unit() -> SpiUnit {
     let mut config = Config::new(NUMBER, 1);
-    config.nodes = 512;
+    config.nodes = 64;
+    config.memory = Some(512);
     config.scan = 256;
     SpiUnit::new(&config, None).unwrap()
 }
 
 #[test]
 fn a_lidar_on_a_moving_robot_returns_the_scan_of_software() {
-    let beam = |index: usize| {
-        let (sin, cos) = (index as f32 * 0.0698).sin_cos();
-        [cos, sin, [0.05, -0.1, -0.6][index % 3]]
-    };
-    let beams: [_; 90] = std::array::from_fn(beam);
+    let beams = beams(90);
     let mut rtu = Rtu::new(Spi(unit())).unwrap();
     Room::with_tree(NUMBER, |tree| {
         rtu.upload(&tree.scene()).unwrap();
@@ -56,7 +53,12 @@ fn a_lidar_on_a_moving_robot_returns_the_scan_of_software() {
             lidar.update(&scene).unwrap();
             lidar.scan(&scan, &scene, &room, &mut distances).unwrap();
 
-            let wanted = expected(NUMBER, &scene, &beams.map(|beam| scan.ray(beam).unwrap()), &room);
+            let wanted = expected(
+                NUMBER,
+                &scene,
+                &Vec::from_iter(beams.iter().map(|&beam| scan.ray(beam).unwrap())),
+                &room,
+            );
             seen.extend(&wanted);
             assert!(
                 distances
@@ -75,70 +77,48 @@ fn a_lidar_on_a_moving_robot_returns_the_scan_of_software() {
     });
 }
 
-/// A link that flips one bit of its next frame: on the way out, or else on the way back.
-struct Noisy {
-    unit: SpiUnit,
-    flip: Option<(usize, bool)>,
-}
+#[test]
+fn the_ready_pin_is_low_while_a_scan_of_a_scene_from_a_file_runs() {
+    let image = hills(8, NUMBER);
+    let scene = lone(&image);
+    let file = Vec::from_iter(Outline::file(&scene));
+    let mut unit = unit();
+    let mut rtu = Rtu::new(Spi(&mut unit)).unwrap();
+    let mut damaged = file.clone();
+    damaged[3][9] ^= 1;
+    assert_eq!(rtu.load(damaged), Err(Error::File));
+    assert_eq!(rtu.load(file[..file.len() - 1].to_vec()), Err(Error::File));
+    let outline = rtu.load(file).unwrap();
+    let beams = beams(200);
+    let scan = Scan::from(pose(0));
+    let mut distances = [0.0; 200];
+    rtu.scanner(&beams).unwrap().start(&scan, &outline).unwrap().distances(&mut distances).unwrap();
+    let hits = beams.iter().map(|&beam| NUMBER.trace(&scene, &scan.ray(beam).unwrap(), &NoShapes).hit);
+    assert!(hits.map(|hit| hit.map_or(f32::INFINITY, |hit| hit.distance)).eq(distances));
 
-impl ErrorType for Noisy {
-    type Error = Infallible;
-}
-
-impl SpiDevice for Noisy {
-    fn transaction(&mut self, operations: &mut [Operation<'_, u8>]) -> Result<(), Infallible> {
-        let [Operation::TransferInPlace(bytes)] = operations else { panic!("a frame is one transfer") };
-        let wanted = self.flip.take();
-        let flip = |bytes: &mut [u8], way| {
-            if let Some((bit, outward)) = wanted
-                && outward == way
-            {
-                bytes[bit / 8] ^= 0x80 >> (bit % 8);
-            }
-        };
-        flip(bytes, true);
-        self.unit.transfer_in_place(bytes)?;
-        flip(bytes, false);
-        Ok(())
+    assert!(unit.is_ready());
+    Spi(&mut unit).write(map::COMMAND, &[map::command::SCAN]).unwrap();
+    let start = unit.clocks();
+    while !unit.is_ready() && unit.clocks() < start + 100_000 {
+        unit.wait(1);
     }
+    assert!((2000..100_000).contains(&(unit.clocks() - start)));
+    let mut progress = [0];
+    Spi(&mut unit).read(map::PROGRESS, &mut progress).unwrap();
+    assert_eq!(progress, [200]);
 }
 
 #[test]
-fn any_flipped_bit_is_noticed_and_a_damaged_write_changes_nothing() {
-    let mut bus = Spi(Noisy { unit: unit(), flip: None });
-    let mut word = [0];
-    bus.write(map::NODE_COUNT, &[77]).unwrap();
-    for bit in 0..80 {
-        bus.0.flip = Some((bit, true));
-        assert_eq!(bus.write(map::NODE_COUNT, &[5]), Err(SpiError::Checksum), "bit {bit} of a write");
-        bus.0.flip = Some((bit, bit < 32));
-        assert_eq!(bus.read(map::NODE_COUNT, &mut word), Err(SpiError::Checksum), "bit {bit} of a read");
-    }
-    bus.read(map::NODE_COUNT, &mut word).unwrap();
-    assert_eq!(word, [77]);
-}
-
-/// Frames of junk. Half of them start as a write of one or two words to `NODE_COUNT` does.
-fn junk_frames() -> impl Strategy<Value = Vec<u8>> {
-    let header = (0..2_u8).prop_map(|more_words| {
-        let command = map::FRAME_WRITE | more_words;
-        (u32::from(command) << 24 | map::NODE_COUNT).to_be_bytes().to_vec()
-    });
-    let start = prop_oneof![Just(vec![]), header];
-    (start, vec(any::<u8>(), 0..20)).prop_map(|(start, junk)| [start, junk].concat())
-}
-
-#[test]
-fn noise_and_frames_cut_short_change_nothing_and_the_next_frame_works() {
-    let bus = RefCell::new(Spi(unit()));
-    proptest!(seeded(150), |(count in 0..1_u32 << 26, mut frame in junk_frames())| {
-        let mut bus = bus.borrow_mut();
-        let mut word = [0];
-        bus.write(map::NODE_COUNT, &[count]).unwrap();
-        bus.0.transfer_in_place(&mut frame).unwrap();
-        bus.read(map::NODE_COUNT, &mut word).unwrap();
-        prop_assert_eq!(word, [count]);
-    });
+fn a_scene_that_the_memory_refuses_gives_faults_and_not_stale_hits() {
+    let image = hills(2, NUMBER);
+    let scene = lone(&image);
+    let mut rtu = Rtu::new(Spi(unit())).unwrap();
+    rtu.upload(&scene).unwrap();
+    rtu.bus().write(map::NODE_BASE, &[1 << 24]).unwrap();
+    rtu.upload(&scene).unwrap();
+    rtu.bus().write(map::NODE_BASE, &[0]).unwrap();
+    let result = rtu.caster(scene, &NoShapes).cast(&rays(1), &mut [None]);
+    assert_eq!(result, Err(Error::Ray { ray: 0, fault: Fault::Bus }));
 }
 
 /// A bus on which a unit that has shown its identity answers with these words, and with right checksums.
@@ -182,6 +162,10 @@ fn no_answer_makes_the_driver_panic_or_hang() {
             let cast = rtu.caster(scene, &room).cast(&rays, &mut [None; 5]);
             let scanner = rtu.scanner(&[[1.0, 0.0, 0.0]; 3]);
             let scanned = scanner.and_then(|mut lidar| lidar.scan(&scan, &scene, &room, &mut [0.0; 3]));
+            let model = BeamModel::gaussian(0.0, 9.0, 0.1, 0.1).unwrap();
+            let measured = Measurement::new(&model, &[[1.0; 3]], &[1.0]);
+            let scorer = rtu.scorer(&Outline::of(&scene));
+            _ = scorer.and_then(|mut scorer| scorer.score(&measured, &[Transform::IDENTITY; 70], &mut [0.0; 70]));
             let tally = if cast.and(scanned).is_ok() { &successes } else { &failures };
             tally.update(|count| count + 1);
         });

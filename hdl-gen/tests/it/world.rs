@@ -4,6 +4,7 @@ use std::array::from_fn;
 
 use kinray_core::ray::{
     Hierarchy, Hit, Label, MeshBuilder, MeshSet, MeshTree, Node, Object, Placement, Ray, Shapes, TopTree,
+    Transform,
 };
 use kinray_hdl::Number;
 use zerocopy::IntoBytes;
@@ -55,7 +56,23 @@ pub(crate) fn rays(count: u32) -> Vec<Ray> {
     (0..count).map(ray).collect()
 }
 
-/// The same, with ranges, masks and ignored owners, and some straight down.
+/// A lidar's beams, all round and in three rings.
+pub(crate) fn beams(count: usize) -> Vec<[f32; 3]> {
+    let beam = |index: usize| {
+        let (sin, cos) = (index as f32 * std::f32::consts::TAU / count as f32).sin_cos();
+        [cos, sin, [-0.6, -0.1, 0.05][index % 3]]
+    };
+    (0..count).map(beam).collect()
+}
+
+/// A level sensor somewhere above the hills.
+pub(crate) fn pose(seed: u32) -> Transform {
+    let (sin, cos) = (3.0 * noise(3 * seed)).sin_cos();
+    let position = [noise(3 * seed + 1), noise(3 * seed + 2), -0.6];
+    Transform::new([[cos, sin, 0.0], [-sin, cos, 0.0], [0.0, 0.0, 1.0], position]).unwrap()
+}
+
+/// Such rays, with ranges, masks and ignored owners, and some straight down.
 pub(crate) fn choosy_rays(count: u32) -> Vec<Ray> {
     let restrict = |(ray, index): (Ray, u32)| match index % 8 {
         0 => ray.within(0.7, 1.1),
@@ -118,15 +135,61 @@ impl Room {
     }
 }
 
+fn ball_distance(centre: [f32; 3], ray: &Ray) -> Option<f32> {
+    let dot = |a: [f32; 3], b: [f32; 3]| (0..3).map(|axis| a[axis] * b[axis]).sum::<f32>();
+    let direction = ray.direction();
+    let offset = from_fn(|axis| centre[axis] - ray.origin()[axis]);
+    let a = dot(direction, direction);
+    let b = dot(direction, offset);
+    let root = (b * b - a * (dot(offset, offset) - RADIUS * RADIUS)).sqrt();
+    [(b - root) / a, (b + root) / a].into_iter().find(|&distance| distance >= ray.near())
+}
+
 impl Shapes for Room {
     fn distance(&self, id: u32, ray: &Ray) -> Option<f32> {
-        let dot = |a: [f32; 3], b: [f32; 3]| (0..3).map(|axis| a[axis] * b[axis]).sum::<f32>();
-        let centre = self.place(id).position;
-        let direction = ray.direction();
-        let offset = from_fn(|axis| centre[axis] - ray.origin()[axis]);
-        let a = dot(direction, direction);
-        let b = dot(direction, offset);
-        let root = (b * b - a * (dot(offset, offset) - RADIUS * RADIUS)).sqrt();
-        [(b - root) / a, (b + root) / a].into_iter().find(|&distance| distance >= ray.near())
+        ball_distance(self.place(id).position, ray)
+    }
+}
+
+/// Balls that are the parts of one tree, of which object `id` is `id` higher than the first.
+pub(crate) struct Cloud(Vec<Node>);
+
+impl Cloud {
+    fn centre(number: u32) -> [f32; 3] {
+        [3.0 * noise(2 * number), 3.0 * noise(2 * number + 1), 0.0]
+    }
+
+    /// Calls `work` with the tree by itself, and then with two objects of it.
+    pub(crate) fn with_scenes(number: Number, mut work: impl FnMut(Hierarchy, &Self)) {
+        let around = |ball| [-RADIUS, RADIUS].map(|side| Self::centre(ball).map(|middle| middle + side));
+        let boxes = Vec::from_iter((0..40).map(around));
+        let mut image = vec![Node::ZERO; MeshBuilder::image_nodes(boxes.len())];
+        let mut scratch = vec![0; MeshBuilder::scratch_bytes(boxes.len())];
+        let builder = MeshBuilder::of_boxes(&boxes).grid_bits(number.grid_bits());
+        let bytes = builder.build(&mut scratch, &mut image).unwrap().as_bytes().len();
+        image.truncate(bytes / size_of::<Node>());
+        let cloud = Self(image);
+        work(lone(&cloud.0), &cloud);
+
+        let objects = (0..2).map(|id| Object { label: Label { id, mask: 1, owner: 0 }, mesh: Some(0) });
+        let mut buffer = vec![0; TopTree::buffer_bytes(0, 2)];
+        let mut tree =
+            TopTree::new(&mut buffer, MeshSet::open(cloud.0.as_bytes()).unwrap(), objects).unwrap();
+        let axes = [[1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, 1.0]];
+        tree.set_grid_bits(number.grid_bits()).unwrap();
+        tree.rebuild(|id| Placement { position: [0.0, 0.0, id as f32], axes, bounds: [[0.0; 3]; 2] })
+            .unwrap();
+        work(tree.scene(), &cloud);
+    }
+}
+
+impl Shapes for Cloud {
+    fn distance(&self, _: u32, _: &Ray) -> Option<f32> {
+        None
+    }
+
+    fn part_distance(&self, id: u32, primitive: u32, ray: &Ray) -> Option<f32> {
+        let [x, y, _] = Self::centre(MeshTree::open(self.0.as_bytes()).ok()?.triangle_number(primitive)?);
+        ball_distance([x, y, id as f32], ray)
     }
 }

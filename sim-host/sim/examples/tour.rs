@@ -3,18 +3,16 @@
 //! `cargo run --release --example tour`
 
 mod gait;
+mod room;
 
 use std::f32::consts::PI;
 use std::time::Instant;
 
 use anyhow::Result;
-use kinray::scene::{Material, Primitive, Scene, Surface, example};
+use kinray::scene::{Material, Scene, Surface, example};
 use kinray_core::Scanner;
 use kinray_core::math::{Pose, Vec3};
 
-/// Half the room's length and width, in m.
-const ROOM: [f64; 2] = [4.0, 2.0];
-const PILLAR: [f64; 2] = [-0.5, 1.0];
 const SECONDS: f64 = 10.0;
 
 /// What the robot did and saw.
@@ -32,18 +30,7 @@ fn tour() -> Result<Tour> {
     let mut scene = Scene::new();
     scene.options.max_contacts = Some(16);
     let robot = scene.add_entity(example("quadruped")?, Material::RIGID, Surface::default())?;
-    let [x, y] = ROOM;
-    let furniture = [
-        Primitive::cuboid([0.1, 2.0 * y, 1.0]).at([x + 0.05, 0.0, 0.5]),
-        Primitive::cuboid([0.1, 2.0 * y, 1.0]).at([-x - 0.05, 0.0, 0.5]),
-        Primitive::cuboid([2.0 * x, 0.1, 1.0]).at([0.0, y + 0.05, 0.5]),
-        Primitive::cuboid([2.0 * x, 0.1, 1.0]).at([0.0, -y - 0.05, 0.5]),
-        Primitive::cylinder(0.4, 1.0).at([PILLAR[0], PILLAR[1], 0.5]),
-        Primitive::cuboid([1.2, 0.6, 1.0]).at([1.0, -1.1, 0.5]),
-    ];
-    for piece in furniture {
-        scene.add_entity(piece.fixed(), Material::RIGID, Surface::default())?;
-    }
+    room::furnish(&mut scene)?;
     let mut simulation = scene.build::<f32>()?;
     simulation.set_pose(robot, Pose::at([-2.5, 0.0, 0.33]))?;
 
@@ -98,6 +85,7 @@ fn main() -> Result<()> {
 
 #[test]
 fn the_robot_crosses_the_room_and_its_lidar_finds_the_walls_and_the_pillar() -> Result<()> {
+    use room::{PILLAR, ROOM};
     let tour = tour()?;
     assert!(tour.path.iter().all(|trunk| trunk.z > 0.25), "it fell");
     assert!(tour.path[tour.path.len() - 1].x > 1.0, "it ended at {:?}", tour.path.last());

@@ -9,7 +9,7 @@ use kinray::{Loader, Model};
 use kinray_core::math::Scalar;
 use kinray_core::model::spec::Sections;
 use kinray_core::model::{MAX_CONTACTS, MAX_ITERATIONS};
-use kinray_import::{Hulls, Servo};
+use kinray_import::{CompileOptions, Hulls, Servo};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -59,17 +59,26 @@ pub(crate) struct ModelArgs {
     threads: Option<NonZero<usize>>,
 }
 
-#[derive(clap::Args)]
+#[derive(Clone, Copy, clap::Args)]
 #[group(skip)]
 pub(crate) struct Tessellation {
     /// Have rays hit primitives as triangles, N segments to a circle, so that an RTU needs no software
     #[arg(long = "tessellate", value_name = "N", value_parser = value_parser!(u16).range(4..=256), help_heading = "Model")]
     segments: Option<u16>,
+    /// The same for planes; one with no size ends this far from its origin
+    #[arg(long = "tessellate-planes", value_name = "METRES", value_parser = value_parser!(u32).range(1..=1_000_000), help_heading = "Model")]
+    reach: Option<u32>,
 }
 
 impl Tessellation {
-    pub(crate) fn segments(&self) -> Option<usize> {
-        self.segments.map(usize::from)
+    /// Those that were given, and for the others what suits a unit with no software beside it.
+    pub(crate) fn or_defaults(self) -> Self {
+        Self { segments: self.segments.or(Some(32)), reach: self.reach.or(Some(30)) }
+    }
+
+    pub(crate) fn apply(self, options: &mut CompileOptions) {
+        options.tessellate = self.segments.map(usize::from);
+        options.tessellate_planes = self.reach;
     }
 }
 
@@ -94,7 +103,7 @@ impl ModelArgs {
         loader.read.concave = self.concave;
         loader.compile.sections = sections;
         loader.compile.hulls = self.hulls;
-        loader.compile.tessellate = self.tessellation.segments();
+        self.tessellation.apply(&mut loader.compile);
         loader.tolerance = self.tolerance;
         loader.iterations = self.iterations;
         loader.noslip = self.noslip;

@@ -204,6 +204,7 @@ fn settings(loader: &Loader) -> Vec<String> {
     let values = [
         loader.drive.map(|servo| format!("drive(kinray_import::Servo::{servo:?})")),
         loader.compile.tessellate.map(|segments| format!("tessellate({segments})")),
+        loader.compile.tessellate_planes.map(|reach| format!("tessellate_planes({reach})")),
         loader.max_contacts.map(|count| format!("max_contacts({count})")),
         loader.iterations.map(|count| format!("iterations({count})")),
         loader.noslip.map(|count| format!("noslip({count})")),

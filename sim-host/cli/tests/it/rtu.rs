@@ -7,9 +7,9 @@ use kinray::{Loader, Model, World};
 use kinray_core::Scanner;
 use kinray_core::math::{Pose, Vec3};
 use kinray_core::model::BodyId;
-use kinray_core::ray::{FixedScene, Hierarchy, Hit, RangeError, Ray, RayCaster, Shapes};
+use kinray_core::ray::{FixedScene, Ray};
 use kinray_core::raycast::RayScene;
-use kinray_hal::rtu::{Bus, Rtu, Spi, map};
+use kinray_hal::rtu::{Bus, Outline, Rtu, Spi, map};
 use kinray_hdl::{Config, Number, SpiUnit};
 use kinray_import::{Description, ReadOptions};
 
@@ -61,24 +61,9 @@ fn tessellated_primitives_are_closed_face_outward_and_lie_just_inside_the_true_o
     }
 }
 
-struct Software<'a, S>(Hierarchy<'a>, &'a S);
-
-impl<S: Shapes> RayCaster for Software<'_, S> {
-    type Error = RangeError;
-
-    fn cast(&mut self, rays: &[Ray], hits: &mut [Option<Hit>]) -> Result<(), RangeError> {
-        let scene = FixedScene::new(self.0)?;
-        rays.iter().zip(hits).try_for_each(|(ray, hit)| scene.closest(ray, self.1).map(|found| *hit = found))
-    }
-
-    fn test(&mut self, _: &[Ray], _: &mut [bool]) -> Result<(), RangeError> {
-        unreachable!("a lidar asks for distances")
-    }
-}
-
 #[test]
 fn a_lidar_under_a_falling_quadruped_scans_over_spi_as_in_software() {
-    // The sizes are those of the other tests over SPI, so that one compiled unit serves all.
+    // This unit has its scene in block RAM. That of `kinray-hdl`'s tests has outside memory.
     let mut config = Config::new(Number::Fixed, 1);
     config.nodes = 512;
     config.scan = 256;
@@ -108,7 +93,12 @@ fn a_lidar_under_a_falling_quadruped_scans_over_spi_as_in_software() {
                 )
                 .unwrap();
             lidar
-                .scan(&model.view(), world.view(), &mut scene.with_planes(Software(trees, &scene)), &mut want)
+                .scan(
+                    &model.view(),
+                    world.view(),
+                    &mut scene.with_planes(FixedScene::new(trees).unwrap().caster(&scene)),
+                    &mut want,
+                )
                 .unwrap();
             assert_eq!(got.map(f32::to_bits), want.map(f32::to_bits));
             let sees = |range: std::ops::Range<f32>| got.iter().any(|distance| range.contains(distance));
@@ -174,4 +164,52 @@ fn a_kit_of_primitives_checks_hits_and_one_that_would_check_none_is_refused() {
     let hits = String::from_utf8(desk.read("kit/hits.hex")).unwrap();
     let distance = f32::from_bits(u32::from_str_radix(&hits[16..24], 16).unwrap());
     assert!((distance - 0.9).abs() < 0.01, "{hits}");
+}
+
+const FLOOR: &str = r#"<mujoco><worldbody>
+<geom type="plane" size="0 0 1"/><geom type="plane" size="1 2 1" pos="0 0 1"/>
+</worldbody></mujoco>"#;
+
+#[test]
+fn a_tessellated_plane_keeps_its_size_and_one_with_none_ends_where_it_is_told() {
+    let rays = "0.9,1.9,3,0,0,-1\n1.1,0,3,0,0,-1\n0,19,3,0,0,-1\n0,21,3,0,0,-1\n";
+    let desk = crate::desk::Desk::with(&[("floor.xml", FLOOR), ("rays.csv", rays)]);
+    let rows = desk.rows("cast floor.xml --rays rays.csv --tessellate-planes 20");
+    for (row, distance) in rows.iter().zip([2.0, 3.0, 3.0]) {
+        assert!((row[0] - distance).abs() < 1e-5 && row[2] >= 0.0 && row[5] == 1.0, "{row:?}");
+    }
+    assert_eq!(rows[3][0], f64::INFINITY);
+}
+
+#[test]
+fn a_file_of_nodes_is_the_kits_scene_under_a_header_and_the_first_version_still_opens() {
+    let desk = crate::desk::Desk::with(&[("floor.xml", FLOOR), ("down.csv", "0,0,3,0,0,-1\n")]);
+    desk.output("rtu nodes floor.xml --out floor.nodes");
+    desk.output("cast floor.xml --rays down.csv --kit kit");
+    let file = desk.read("floor.nodes");
+    let line = |node: &[u8]| String::from_iter(node.iter().rev().map(|byte| format!("{byte:02x}"))) + "\n";
+    assert_eq!(String::from_iter(file.chunks(64).skip(1).map(line)).as_bytes(), desk.read("kit/scene.hex"));
+
+    let stored = include_bytes!("../../../../tests/stored/v1.nodes");
+    let outline = Outline::of_file(stored).unwrap();
+    assert_eq!(outline.nodes() as usize, stored.len() / 64 - 1);
+    assert!(outline.check_fixed([[100.0; 3]]).is_ok() && outline.check_fixed([[1e5; 3]]).is_err());
+    assert!((0..stored.len()).all(|length| Outline::of_file(&stored[..length]).is_none()));
+}
+
+#[test]
+fn wide_hits_tell_where_on_its_triangle_a_hit_lies_and_on_which_side() {
+    let rays = "1,0.5,1,0,0,-1\n0.5,3,-1,0,0,1\n9,9,1,0,0,-1\n";
+    let desk =
+        crate::desk::Desk::with(&[("one.obj", "v 0 0 0\nv 4 0 0\nv 0 4 0\nf 1 2 3\n"), ("rays.csv", rays)]);
+    for engine in ["cpu", "cpu-fixed"] {
+        let rows = desk.rows(&format!("cast one.obj --rays rays.csv --wide-hits --engine {engine}"));
+        for (row, wanted) in rows.iter().zip([[0.25, 0.125, 1.0], [0.125, 0.75, 0.0], [-1.0; 3]]) {
+            assert!(
+                row.len() == 9
+                    && row[6..].iter().zip(wanted).all(|(got, wanted)| (got - wanted).abs() < 1e-3),
+                "{row:?}"
+            );
+        }
+    }
 }

@@ -38,6 +38,9 @@ pub struct CompileOptions {
     /// Has rays hit spheres, capsules, ellipsoids, cylinders and boxes as triangles, with this many
     /// segments to a circle (4 to 256, rounded up to a multiple of 4). An RTU then needs no software for them.
     pub tessellate: Option<usize>,
+    /// Has rays hit planes as two triangles, from either side, so that an RTU has them too. A plane with no size
+    /// ends this many metres from its origin, along each of its axes.
+    pub tessellate_planes: Option<u32>,
 }
 
 /// What stands for a mesh in contacts. Masses and rays still come from the mesh itself.
@@ -99,10 +102,8 @@ impl Description {
         if matches!(options.hulls, Hulls::Capsule | Hulls::Box) {
             self.replace_hulls(&mut meshes, options.hulls, sections);
         }
-        if sections.ray
-            && let Some(segments) = options.tessellate
-        {
-            tessellate::primitives(&mut self.geoms, segments, &mut meshes)?;
+        if sections.ray {
+            tessellate::primitives(&mut self.geoms, options, &mut meshes)?;
         }
         self.sort();
         self.bring_origins_near();

@@ -1,6 +1,6 @@
-//! Closed meshes for the solid primitives, so that an RTU can finish every ray by itself.
+//! Meshes for the primitives, so that an RTU can finish every ray by itself.
 //!
-//! Each is a surface of revolution with its vertices on the true surface. A box's is exact.
+//! A solid is a closed surface of revolution with its vertices on the true surface. A box's is exact.
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
@@ -9,30 +9,36 @@ use std::f64::consts::TAU;
 use kinray_core::ShapeKind;
 use kinray_core::math::Vec3;
 
+use super::CompileOptions;
 use super::meshes::PreparedMesh;
 use crate::description::{Geom, Item};
 use crate::input::Result;
 use crate::mesh::Mesh;
 
-/// Gives each visible solid primitive a mesh for rays. Equal shapes share one.
+/// Gives each visible primitive a mesh for rays, if the options ask for it. Equal shapes share one.
 pub(super) fn primitives(
     geoms: &mut [Item<Geom>],
-    segments: usize,
+    options: &CompileOptions,
     meshes: &mut Vec<PreparedMesh>,
 ) -> Result<()> {
-    use ShapeKind::{Box, Capsule, Cylinder, Ellipsoid, Sphere};
-    let segments = segments.clamp(4, 256).next_multiple_of(4);
+    use ShapeKind::{Box, Capsule, Cylinder, Ellipsoid, Plane, Sphere};
+    let segments = options.tessellate.map(|segments| segments.clamp(4, 256).next_multiple_of(4));
     let mut known = HashMap::new();
     for geom in geoms {
         let shape = geom.spec.shape;
         let size = geom.spec.size;
-        if geom.opacity() == 0.0 || !matches!(shape, Sphere | Capsule | Ellipsoid | Cylinder | Box) {
-            continue;
-        }
+        let mesh: &dyn Fn() -> Mesh = match (shape, segments, options.tessellate_planes) {
+            _ if geom.opacity() == 0.0 => continue,
+            (Sphere | Capsule | Ellipsoid | Cylinder | Box, Some(segments), _) => {
+                &move || solid(shape, size, segments)
+            }
+            (Plane, _, Some(reach)) => &move || rectangle(size, reach.max(1).into()),
+            _ => continue,
+        };
         geom.spec.asset = match known.entry((shape as u8, size.to_array().map(f64::to_bits))) {
             Entry::Occupied(place) => *place.get(),
             Entry::Vacant(place) => {
-                let mesh = PreparedMesh::for_rays(&solid(shape, size, segments));
+                let mesh = PreparedMesh::for_rays(&mesh());
                 meshes.push(mesh.map_err(|error| {
                     geom.origin.error_of(error.kind, format!("its triangles: {}", error.cause))
                 })?);
@@ -42,6 +48,12 @@ pub(super) fn primitives(
         geom.spec.tessellated = true;
     }
     Ok(())
+}
+
+fn rectangle(size: Vec3<f64>, reach: f64) -> Mesh {
+    let [x, y] = [size.x, size.y].map(|half| if half > 0.0 { half } else { reach });
+    let vertices = vec![[x, y, 0.0], [-x, y, 0.0], [-x, -y, 0.0], [x, -y, 0.0]];
+    Mesh { vertices, triangles: vec![[0, 1, 2], [0, 2, 3]] }
 }
 
 fn solid(shape: ShapeKind, size: Vec3<f64>, segments: usize) -> Mesh {

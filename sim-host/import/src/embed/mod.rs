@@ -121,6 +121,12 @@ impl Embed {
         self
     }
 
+    /// Has rays hit planes as triangles too. One with no size ends this many metres from its origin.
+    pub fn tessellate_planes(mut self, reach: u32) -> Self {
+        self.compile.tessellate_planes = Some(reach);
+        self
+    }
+
     /// Sets the most contacts of one step. Without it, and without a cap in the file, that is `max(16, nv)`.
     /// `kinray chip` finds the cap that a model needs.
     pub fn max_contacts(mut self, count: u32) -> Self {

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use anyhow::{anyhow, ensure};
 use kinray::rays::{Caster, CudaCaster, read_rays_from};
-use kinray_core::ray::{FixedScene, Goal, Hierarchy, Hit, Ray, RayCaster, Shapes};
+use kinray_core::ray::{Facet, FixedScene, Goal, Hierarchy, Hit, Ray, RayCaster, Shapes};
 use kinray_hal::rtu::{Rtu, Spi};
 use kinray_hdl::{AxiUnit, Config, Number, SpiUnit, kit, write_files};
 
@@ -37,7 +37,7 @@ pub(super) struct Hardware {
     #[arg(long, value_name = "FILE")]
     waveform: Option<PathBuf>,
     /// Cast through the ECP5 netlist that `kinray rtu synth` or `bitstream` left in this folder, over SPI
-    #[arg(long, value_name = "DIR", conflicts_with = "waveform")]
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["waveform", "wide_hits"])]
     netlist: Option<PathBuf>,
     /// Clocks from a node's address to its data
     #[arg(long, value_name = "CLOCKS", default_value_t = 30)]
@@ -64,6 +64,15 @@ pub(super) struct Effort {
     pub(super) seconds: f64,
     #[serde(flatten)]
     counts: Option<Counts>,
+    /// Each hit's place on its triangle, if hits are wide.
+    #[serde(skip)]
+    pub(super) facets: Option<Vec<Option<Facet>>>,
+}
+
+impl Effort {
+    fn since(start: Instant) -> Self {
+        Self { seconds: start.elapsed().as_secs_f64(), counts: None, facets: None }
+    }
 }
 
 #[derive(serde::Serialize)]
@@ -120,6 +129,16 @@ impl Engine {
 
     /// Finds the closest hit of each ray.
     pub(super) fn cast(self, job: &Job, hits: &mut [Option<Hit>]) -> anyhow::Result<Effort> {
+        let mut effort = self.find_hits(job, hits)?;
+        if job.hardware.sizes.wide_hits && effort.facets.is_none() {
+            let facet =
+                |(ray, hit): (&Ray, &Option<Hit>)| self.number().facet(&job.scene, ray, hit.as_ref()?);
+            effort.facets = Some(job.rays.iter().zip(&*hits).map(facet).collect());
+        }
+        Ok(effort)
+    }
+
+    fn find_hits(self, job: &Job, hits: &mut [Option<Hit>]) -> anyhow::Result<Effort> {
         let Hardware { waveform, netlist, sizes, .. } = job.hardware;
         let config = sizes.apply(Config::new(self.number(), sizes.lanes));
         self.check_reach(&job.scene, job.rays)?;
@@ -137,7 +156,7 @@ impl Engine {
             let mut caster = (job.upload)()?;
             let start = Instant::now();
             caster.cast(job.rays, hits)?;
-            return Ok(Effort { seconds: start.elapsed().as_secs_f64(), counts: None });
+            return Ok(Effort::since(start));
         }
         let caster = Caster::new(job.scene, job.shapes);
         let mut caster = job.threads.map_or(caster, |threads| caster.threads(threads));
@@ -146,7 +165,7 @@ impl Engine {
             Number::Fixed => caster.cast_fixed(job.rays, hits)?,
             _ => caster.cast(job.rays, hits)?,
         }
-        Ok(Effort { seconds: start.elapsed().as_secs_f64(), counts: None })
+        Ok(Effort::since(start))
     }
 }
 
@@ -154,10 +173,11 @@ fn simulate(config: &Config, job: &Job, hits: &mut [Option<Hit>]) -> anyhow::Res
     let mut unit = AxiUnit::new(config, job.hardware.waveform.as_deref())?;
     unit.set_memory_latency(job.hardware.memory_latency);
     unit.load(&job.scene)?;
-    let shapes = Borrowed(job.shapes);
+    let shapes = job.shapes;
     let visits = |ray| 1 + u64::from(config.number.trace(&job.scene, ray, &shapes).nodes_visited);
     let software_nodes_visited = job.rays.iter().map(visits).sum();
     let mut counts = Counts { cycles: 0, nodes_visited: 0, cache_misses: 0, software_nodes_visited };
+    let mut facets = config.wide_hits.then(Vec::new);
     let bar = progress::bar(job.rays.len() as u64, "rays");
     let start = Instant::now();
     for (rays, hits) in job.rays.chunks(RAYS_A_READING).zip(hits.chunks_mut(RAYS_A_READING)) {
@@ -165,9 +185,10 @@ fn simulate(config: &Config, job: &Job, hits: &mut [Option<Hit>]) -> anyhow::Res
         let counters = unit.take_counters()?;
         counts.nodes_visited += u64::from(counters.nodes);
         counts.cache_misses += u64::from(counters.misses);
+        facets.iter_mut().zip(unit.facets()).for_each(|(all, more)| all.extend(more));
         bar.inc(rays.len() as u64);
     }
-    Ok(Effort { seconds: start.elapsed().as_secs_f64(), counts: Some(counts) })
+    Ok(Effort { counts: Some(counts), facets, ..Effort::since(start) })
 }
 
 fn simulate_netlist(
@@ -183,14 +204,6 @@ fn simulate_netlist(
     );
     rtu.upload(&job.scene)?;
     let start = Instant::now();
-    rtu.caster(job.scene, &Borrowed(job.shapes)).cast(job.rays, hits)?;
-    Ok(Effort { seconds: start.elapsed().as_secs_f64(), counts: None })
-}
-
-struct Borrowed<'a>(&'a dyn Shapes);
-
-impl Shapes for Borrowed<'_> {
-    fn distance(&self, id: u32, ray: &Ray) -> Option<f32> {
-        self.0.distance(id, ray)
-    }
+    rtu.caster(job.scene, &job.shapes).cast(job.rays, hits)?;
+    Ok(Effort::since(start))
 }

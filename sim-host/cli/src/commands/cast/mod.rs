@@ -1,28 +1,23 @@
 //! `kinray cast`: a file of rays against a mesh or a model.
 
 mod engine;
+pub(super) mod placed;
 
 use std::io::Write;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
+use kinray::Output;
 use kinray::rays::{CudaCaster, MeshImage, read_rays_from};
-use kinray::{Dynamics, Error, Loader, Model, Output};
-use kinray_core::ShapeKind;
-use kinray_core::math::{Pose, Vec3};
-use kinray_core::model::{GeomId, ItemKind};
-use kinray_core::ray::{BuildError, Hit, MeshTree, NoShapes, Ray, Shapes, Surface};
-use kinray_core::raycast::RayScene;
+use kinray_core::ray::{Facet, Hit, MeshTree, NoShapes, Ray, Shapes, Surface};
 use kinray_import::file;
-use kinray_import::mesh::{Mesh, local_origin};
+use kinray_import::mesh::Mesh;
 use npyz::WriterBuilder;
 
+use self::engine::{Effort, Engine, Hardware, Job};
+use self::placed::{Placed, with_model};
 use super::model::Tessellation;
-use engine::{Effort, Engine, Hardware, Job};
-
-/// The segments to a circle of the primitives in a kit, unless `--tessellate` gives them.
-const KIT_SEGMENTS: usize = 16;
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  kinray cast part.stl --rays rays.csv --out hits.csv")]
@@ -68,13 +63,6 @@ enum Target<'a> {
     Model(&'a Placed<'a>),
 }
 
-/// A model's geoms in its default pose.
-struct Placed<'a> {
-    model: &'a Model,
-    poses: &'a [Pose<f32>],
-    scene: RayScene<'a, f32>,
-}
-
 impl Target<'_> {
     fn surface(&self, ray: &Ray, hit: &Hit) -> Option<Surface> {
         match self {
@@ -107,55 +95,18 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
         args.engine.write_kit(&args.hardware, &image.tree().scene(), &args.rays, origin)?;
         return cast(args, &Target::Mesh(image.tree()), origin, Some(seconds));
     }
-    let segments = args.tessellation.segments();
     if args.hardware.kit.is_some() {
         // The unit leaves primitives to software, of which a testbench has none.
-        let can_tessellate = file::extension(path) != "kin";
-        with_model(args, segments.or(can_tessellate.then_some(KIT_SEGMENTS)), |placed, origin, _| {
+        let is_compiled = file::extension(path) == "kin";
+        let tessellation = if is_compiled { args.tessellation } else { args.tessellation.or_defaults() };
+        with_model(path, tessellation, bits, |placed, origin, _| {
             args.engine.write_kit(&args.hardware, &placed.scene.trees(), &args.rays, origin)
         })?;
     }
-    with_model(args, segments, |placed, origin, warnings| {
+    with_model(path, args.tessellation, bits, |placed, origin, warnings| {
         super::model::warn_of(warnings);
         cast(args, &Target::Model(placed), origin, None)
     })
-}
-
-/// Loads a model, and hands over its geoms in the default pose, with their origin and the importer's warnings.
-fn with_model(
-    args: &Args,
-    segments: Option<usize>,
-    work: impl FnOnce(&Placed<'_>, [f64; 3], &[Error]) -> anyhow::Result<()>,
-) -> anyhow::Result<()> {
-    let path = &args.scene;
-    // Rays need neither contacts nor sensors, so neither may keep a model from loading.
-    let mut loader = Loader::default();
-    loader.no_contacts = true;
-    loader.no_sensors = true;
-    loader.compile.sections.collision = false;
-    loader.compile.tessellate = segments;
-    let exact = loader.load::<f64>(path)?;
-    let (origin, poses) = local_poses(&exact)?;
-    let rounded = exact.convert::<f32>()?;
-    let model = rounded.view();
-
-    let in_file = |error: BuildError| Error::new(error).in_file(path);
-    let mut buffer = vec![0; RayScene::buffer_bytes(&model)];
-    let mut scene = RayScene::new(&model, &mut buffer).map_err(in_file)?;
-    scene.set_grid_bits(args.engine.grid_bits()).map_err(in_file)?;
-    scene.place(|geom| poses[geom.index()]).map_err(in_file)?;
-    work(&Placed { model: &rounded, poses: &poses, scene }, origin, exact.warnings())
-}
-
-/// A point near a model's geoms, and their default poses as seen from there. `f32` holds those in a map's
-/// coordinates too.
-fn local_poses(model: &Model<f64>) -> kinray::Result<([f64; 3], Vec<Pose<f32>>)> {
-    let dynamics = Dynamics::new(model)?;
-    let geoms = (0..model.count(ItemKind::Geom) as u32).map(GeomId);
-    let bounded = geoms.clone().filter(|&geom| model.geom(geom).shape != ShapeKind::Plane);
-    let origin = local_origin(bounded.map(|geom| dynamics.geom_pose(model, geom).position.into()));
-    let local = |geom| (Pose::at(-Vec3::from(origin)) * dynamics.geom_pose(model, geom)).to_array();
-    Ok((origin, geoms.map(|geom| local(geom).map(|number| number as f32).into()).collect()))
 }
 
 fn cast(args: &Args, target: &Target, origin: [f64; 3], build_seconds: Option<f64>) -> anyhow::Result<()> {
@@ -163,6 +114,7 @@ fn cast(args: &Args, target: &Target, origin: [f64; 3], build_seconds: Option<f6
         Target::Mesh(tree) => (tree.scene(), &NoShapes),
         Target::Model(Placed { scene, .. }) => (scene.trees(), scene),
     };
+    let is_table = !args.out.as_deref().is_some_and(is_array);
     let rays = read_rays_from(&args.rays, origin)?;
     let mut out = Output::create_array(args.out.as_deref())?;
     let stats_out = args.stats.as_deref().map(|path| Output::create(Some(path))).transpose()?;
@@ -183,10 +135,10 @@ fn cast(args: &Args, target: &Target, origin: [f64; 3], build_seconds: Option<f6
         effort.seconds += start.elapsed().as_secs_f64();
     }
 
-    if args.out.as_deref().is_some_and(is_array) {
-        write_array(&mut out, &hits)?;
+    if is_table {
+        write_table(&mut out, &rays, &hits, effort.facets.as_deref(), target)?;
     } else {
-        write_table(&mut out, &rays, &hits, target)?;
+        write_array(&mut out, &hits)?;
     }
     out.finish()?;
     if let Some(mut out) = stats_out {
@@ -215,15 +167,26 @@ fn write_array(out: &mut Output, hits: &[Option<Hit>]) -> std::io::Result<()> {
 }
 
 /// What a row lacks is -1, as in MuJoCo, so that every column stays numeric.
-fn write_table(out: &mut Output, rays: &[Ray], hits: &[Option<Hit>], target: &Target) -> std::io::Result<()> {
-    writeln!(out, "distance,geom,triangle,nx,ny,nz")?;
-    for (ray, hit) in rays.iter().zip(hits) {
+fn write_table(
+    out: &mut Output,
+    rays: &[Ray],
+    hits: &[Option<Hit>],
+    facets: Option<&[Option<Facet>]>,
+    target: &Target,
+) -> std::io::Result<()> {
+    writeln!(out, "distance,geom,triangle,nx,ny,nz{}", if facets.is_some() { ",u,v,front" } else { "" })?;
+    for (index, (ray, hit)) in rays.iter().zip(hits).enumerate() {
         let surface = hit.and_then(|hit| target.surface(ray, &hit));
         let (distance, geom) = hit.map_or((f32::INFINITY, -1), |hit| (hit.distance, i64::from(hit.id)));
         let triangle = surface.and_then(|surface| surface.triangle).map_or(-1, i64::from);
         // Adding zero keeps "-0" out of the table.
         let [x, y, z] = surface.map_or([0.0; 3], |surface| surface.normal).map(|value| value + 0.0);
-        writeln!(out, "{distance},{geom},{triangle},{x},{y},{z}")?;
+        write!(out, "{distance},{geom},{triangle},{x},{y},{z}")?;
+        match facets.map(|facets| facets[index].filter(|_| triangle >= 0)) {
+            Some(Some(Facet { u, v, is_front })) => writeln!(out, ",{u},{v},{}", u8::from(is_front))?,
+            Some(None) => writeln!(out, ",-1,-1,-1")?,
+            None => writeln!(out)?,
+        }
     }
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! `kinray rtu`: generate, check and synthesise the ray tracing unit.
 
+mod nodes;
 mod options;
 
 use std::io::Write;
@@ -8,8 +9,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{bail, ensure};
 use kinray::Output;
 use kinray_hdl::{
-    BITSTREAM, BOARD_MHZ, Check, Config, Interface, Part, Report, Synthesis, provable_designs, route,
-    synthesize, write_files,
+    BITSTREAM, BOARD_MHZ, Check, Config, Interface, Package, Part, Report, SCK_MHZ, Synthesis, package,
+    provable_designs, route, synthesize, write_files,
 };
 use serde_json::json;
 
@@ -31,17 +32,22 @@ pub(crate) struct Args {
 
 #[derive(clap::Subcommand)]
 enum Action {
-    /// Write the Verilog sources and a FuseSoC core file
+    /// Write the Verilog sources, the C driver, timing constraints, and files for FuseSoC, LiteX and Vivado
     Verilog {
         /// The folder to write into
         #[arg(long, value_name = "DIR")]
         out: PathBuf,
-        /// Put the unit behind SPI, with the scene in block RAM, and not behind AXI
+        /// Put the unit behind SPI, and not behind AXI
         #[arg(long)]
         spi: bool,
+        /// Start each module's name with this, so that two configurations can be in one design [default: kinray]
+        #[arg(long, value_name = "NAME")]
+        prefix: Option<String>,
         #[command(flatten)]
         sizes: Sizes,
     },
+    /// Write a scene's nodes to a file, for a driver to load
+    Nodes(nodes::Args),
     /// Stream hard cases through the node pipeline, and compare every bit with software
     Check {
         /// How many nodes
@@ -53,6 +59,9 @@ enum Action {
         /// Chooses the stream
         #[arg(long, value_name = "N", default_value_t = 0)]
         seed: u64,
+        /// Check each hit's barycentric coordinates and side too
+        #[arg(long)]
+        wide_hits: bool,
         /// Use Icarus Verilog, at some 50 nodes a second, and not Verilator
         #[arg(long, conflicts_with = "waveform")]
         icarus: bool,
@@ -60,7 +69,7 @@ enum Action {
         #[arg(long, value_name = "FILE")]
         waveform: Option<PathBuf>,
     },
-    /// Prove the queues and the bus handshakes by induction, in Yosys
+    /// Prove the queues, the bus handshakes and the clock crossing by induction, in Yosys
     Prove,
     /// Map the unit onto an FPGA with Yosys, and report what it takes
     Synth {
@@ -94,18 +103,31 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
         if Part::from(part).is_ecp5());
     let number = args.number.unwrap_or(if is_ecp5 { NumberFlag::Fixed } else { NumberFlag::F32 }).into();
     match &args.action {
-        Action::Verilog { out, spi, sizes } => {
+        Action::Verilog { out, spi, prefix, sizes } => {
             let mut config = sizes.apply(Config::new(number, sizes.lanes));
             config.interface = if *spi { Interface::Spi } else { Interface::Axi };
-            let design = config.unit()?;
-            let files = design.files();
+            let Package { top, files, .. } = package(&config, prefix.as_deref())?;
             write_files(out, &files)?;
             let names: Vec<_> = files.iter().map(|(name, _)| name).collect();
-            let text = format!("{} ({config}): {} files in {}", design.top(), names.len(), out.display());
-            args.print(&json!({"top": design.top(), "files": names}), &text)
+            let text = format!("{top} ({config}): {} files in {}", names.len(), out.display());
+            args.print(&json!({"top": top, "files": names}), &text)
         }
-        Action::Check { nodes, lanes, seed, icarus, waveform } => {
-            let check = Check::new(&Config::new(number, *lanes), *nodes)?.seeded(*seed);
+        Action::Nodes(scene) => {
+            let written = nodes::run(scene, number)?;
+            let mut text =
+                format!("{}: {} nodes in {} bytes", scene.out.display(), written.nodes, written.bytes);
+            if written.origin != [0.0; 3] {
+                text += &format!(
+                    "\nthe scene is far out, so its origin is moved: subtract {:?} from each ray's",
+                    written.origin
+                );
+            }
+            args.print(&written, &text)
+        }
+        Action::Check { nodes, lanes, seed, wide_hits, icarus, waveform } => {
+            let mut config = Config::new(number, *lanes);
+            config.wide_hits = *wide_hits;
+            let check = Check::new(&config, *nodes)?.seeded(*seed);
             let report = if *icarus {
                 check.in_icarus()?
             } else {
@@ -146,7 +168,10 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
             let report = route(&config, part, *mhz, out)?;
             args.print(&report, &describe_synthesis(&report))?;
             let bitstream = out.join(BITSTREAM);
-            ensure!(bitstream.is_file(), "the unit is too slow for {mhz} MHz; give a lower --mhz");
+            ensure!(
+                bitstream.is_file(),
+                "the unit is too slow for {mhz} MHz and an SCK of {SCK_MHZ}; give a lower --mhz"
+            );
             eprintln!("wrote {}", bitstream.display());
             Ok(())
         }
@@ -182,6 +207,7 @@ fn describe_synthesis(report: &Synthesis) -> String {
     let mut lines =
         rows.map(|(name, used, available)| format!("{name:<12}{used:>7} of {available}")).to_vec();
     lines.extend(report.mhz.map(|mhz| format!("{:<12}{mhz:>7.1} MHz", "clock")));
+    lines.extend(report.sck_mhz.map(|mhz| format!("{:<12}{mhz:>7.1} MHz", "SCK")));
     lines.push(format!(
         "a lane's {} multipliers form a triangle's {} products or two boxes' {}",
         lane.built, lane.for_triangle, lane.for_boxes

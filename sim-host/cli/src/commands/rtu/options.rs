@@ -54,21 +54,30 @@ pub(crate) struct Sizes {
     /// Entries of each ray's stack, one a level [default: 24, which any tree fits; fewer on an ECP5]
     #[arg(long, value_name = "N")]
     stack: Option<u32>,
-    /// Nodes in the cache, or behind SPI in the scene memory [default: 2048; 512 on an ECP5-25F]
+    /// Nodes in block RAM, as a cache or as the whole scene [default: 2048; 512 on an ECP5-25F]
     #[arg(long, value_name = "N")]
     cache: Option<u32>,
     /// The most directions in a scan [default: 1024; 512 on an ECP5-25F]
     #[arg(long, value_name = "N")]
     scan: Option<u32>,
-    /// Width of the AXI master's data, 32 to 512 [default: 512; 64 with one lane]
+    /// Width of the AXI master's data, 32 to 512 [default: 512; 64 with one lane; 32 on an ECP5]
     #[arg(long, value_name = "BITS")]
     axi_data: Option<u32>,
     /// Width of its addresses, 32 to 64 [default: 32]
     #[arg(long, value_name = "BITS")]
     axi_address: Option<u32>,
-    /// Width of its IDs; a read is outstanding for each [default: 6; 4 with one lane]
+    /// Width of its IDs; a read is outstanding for each [default: 6; 4 with one lane; 3 on an ECP5]
     #[arg(long, value_name = "BITS")]
     axi_id: Option<u32>,
+    /// Behind SPI, nodes in outside memory, or 0 for none [default: 0; 524288, the SDRAM, on an ECP5-85F]
+    #[arg(long, value_name = "N")]
+    memory: Option<u32>,
+    /// Whether the unit scores poses [default: true; false on an ECP5-25F]
+    #[arg(long, value_name = "BOOL")]
+    scoring: Option<bool>,
+    /// Give each hit its barycentric coordinates and the side of its face: the columns u, v and front
+    #[arg(long)]
+    pub(crate) wide_hits: bool,
 }
 
 impl Sizes {
@@ -86,6 +95,9 @@ impl Sizes {
         for (given, field) in fields {
             *field = given.unwrap_or(*field);
         }
+        config.memory = self.memory.or(config.memory).filter(|&nodes| nodes > 0);
+        config.scoring = self.scoring.unwrap_or(config.scoring);
+        config.wide_hits = self.wide_hits;
         config
     }
 }
