@@ -26,9 +26,11 @@ pub(crate) fn design(config: &Config) -> Design {
 pub(crate) fn provable() -> Vec<Design> {
     let config = Config { axi_id_bits: 3, axi_data_bits: 256, ..Config::new(Number::Float, 1) };
     let channel = axi::writer::Channel { prefix: "m_axi_", id_bits: 1, address_bits: 8, data_bits: 8 };
+    let queue = |rate, depth| Design::build(&fifo::module(rate, 4, depth), |m| fifo::fifo(m, rate, 4, depth));
     vec![
-        Design::build(&format!("{}_2x4", fifo::PREFIX), |m| fifo::fifo(m, 4, 2)),
-        Design::build(&format!("{}_8x4", fifo::PREFIX), |m| fifo::fifo(m, 4, 8)),
+        queue(fifo::Rate::EveryClock, 2),
+        queue(fifo::Rate::EveryClock, 8),
+        queue(fifo::Rate::EveryOtherClock, 4),
         Design::build(axi::lite::MODULE, axi::lite::slave),
         Design::build(fetch::reader::MODULE, |m| fetch::reader::reader(m, &config)),
         Design::build(axi::writer::MODULE, |m| axi::writer::writer(m, channel, 2)),

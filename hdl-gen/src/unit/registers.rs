@@ -9,10 +9,11 @@ pub(crate) const ADDRESS_BITS: u32 = 6;
 
 pub(crate) fn registers(m: &Builder) {
     m.purpose("The registers. Each has a port of its own name.");
-    m.latency("1 clock from `address` to `read_data`, and from a write to its port.");
+    m.latency("1 clock from `address` to `read_data`, and 2 from a write to its port.");
     let address = m.pin("address", ADDRESS_BITS);
-    let write = m.pin("write", 1);
-    let data = m.pin("data", 32);
+    let write = m.pin("write", 1).strobe().reg("was_write");
+    let written = address.reg("written_address");
+    let data = m.pin("data", 32).reg("written_word");
     let mut readable = Vec::new();
     for register in REGISTERS {
         m.note(&format!("0x{:02x} {}:{}", register.offset, register.name, register.meaning));
@@ -20,13 +21,14 @@ pub(crate) fn registers(m: &Builder) {
         let given = (register.access == Access::Read).then(|| m.pin(&name, register.bits));
         let words = (0..register.bits.div_ceil(32)).map(|word| {
             let is_addressed = address.is(register.offset / 4 + word);
+            let is_written = write & written.is(register.offset / 4 + word);
             let bits = (register.bits - 32 * word).min(32);
             let value = given.map_or_else(
                 || {
                     let value = m.register(&format!("{name}_{word}"), bits, register.reset);
                     match register.access {
-                        Access::Pulse => value.next((write & is_addressed).gate(data.low(bits))),
-                        _ => value.load(write & is_addressed, data.low(bits)),
+                        Access::Pulse => value.next(is_written.gate(data.low(bits))),
+                        _ => value.load(is_written, data.low(bits)),
                     }
                     *value
                 },

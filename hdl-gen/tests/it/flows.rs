@@ -17,8 +17,8 @@ pub(crate) fn written(files: &[(String, String)]) -> (TempDir, Vec<&str>) {
 }
 
 /// A kit for a unit whose cache is far smaller than the scene.
-fn small_kit(rays: u32) -> Vec<(String, String)> {
-    let mut config = Config::new(Number::Float, 2);
+fn small_kit(number: Number, rays: u32) -> Vec<(String, String)> {
+    let mut config = Config::new(number, 2);
     config.nodes = 16;
     config.rays = 32;
     config.axi_data_bits = 64;
@@ -69,7 +69,7 @@ fn a_parameter_out_of_range_is_named() {
 
 #[test]
 fn the_kit_passes_in_icarus_and_fails_on_a_wrong_hit() {
-    let files = small_kit(6);
+    let files = small_kit(Number::Float, 6);
     let (folder, sources) = written(&files);
     Tool::IVERILOG.run(folder.path(), [&["-o", "bench.vvp"], &sources[..]].concat()).unwrap();
     assert!(Tool::VVP.run(folder.path(), ["bench.vvp"]).unwrap().contains("PASS: 6 rays"));
@@ -85,7 +85,7 @@ fn the_kit_passes_in_icarus_and_fails_on_a_wrong_hit() {
 
 #[test]
 fn the_axi_ports_pass_against_the_bus_models_of_cocotbext_axi() {
-    let files = small_kit(24);
+    let files = small_kit(Number::Fixed, 24);
     let (folder, _) = written(&files);
     let python = Tool::COCOTB.locate().unwrap().with_file_name("python");
     let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/bus_models.py");
@@ -109,7 +109,7 @@ fn yosys_proves_the_queues_the_handshakes_and_the_clock_crossing_and_not_broken_
             refuted += 1;
         }
     }
-    assert_eq!(refuted, 6);
+    assert_eq!(refuted, 7);
 }
 
 /// The lines of a module's port list, without their commas.

@@ -4,7 +4,7 @@ use super::reader;
 use crate::Config;
 use crate::netlist::{Builder, Ports, Wire, cat, index_bits, pick};
 use crate::node::{INDEX_BITS, NODE_BITS};
-use crate::unit::fifo::queue;
+use crate::unit::fifo::{Rate, queue, queue_at};
 use crate::unit::records::Step;
 
 const REFILLS: u32 = 16;
@@ -76,22 +76,25 @@ pub(super) fn cache<'m>(m: &'m Builder, inputs: &Ports<'m>, config: &Config) {
     let reader = m.instance(reader::MODULE, "reader", |m| reader::reader(m, config), &given);
     reader.export("m_axi_");
     misses.ready.drive(reader.get("ready"));
-    let refills =
-        queue("refills", REFILLS, reader.get("arrived"), cat([reader.get("node"), reader.get("read_step")]));
+    // Only a bus as wide as a node brings one on every clock.
+    let rate = if config.axi_data_bits == NODE_BITS { Rate::EveryClock } else { Rate::EveryOtherClock };
+    let arrival = cat([reader.get("node"), reader.get("read_step")]);
+    let refills = queue_at(rate, "refills", REFILLS, reader.get("arrived"), arrival);
     room.drive(refills.level.below(refills.level.literal(REFILLS - 4)).reg("has_room"));
 
     m.note("Merge the refills in. A read counts as under way until the look-ups that came too early are decided.");
-    let new_node = refills.head.low(NODE_BITS);
+    let new_node = refills.head.low(NODE_BITS).reg("new_node");
     let refill = Step::unpack(config, refills.head.above(NODE_BITS).named("refill"));
     let is_free = (turn & !hit).named("is_free");
     let merges = (is_free & refills.valid).strobe().named("merges");
     refills.ready.drive(is_free);
     refilling.drive(merges & !refill.fault.any());
     refilled_line.drive(line(refill));
-    lines.write(*refilling, line(refill), new_node);
+    // A line is read two clocks after its tag, so it may be written one after.
+    lines.write(refilling.strobe().delay(1), refilled_line.delay(1), new_node);
     let finished = remainder(refill).named("merged_remainder").delay(2).one_hot(merges.delay(2));
     being_read.next((*being_read | remainder(decided).one_hot(miss)) & !finished);
-    let node = merges.delay(1).select(new_node.reg("new_node"), lines.read("old_node", line(decided)));
+    let node = merges.delay(1).select(new_node, lines.read("old_node", line(decided)));
     m.output("reply_valid", hit | merges);
     m.output("reply", hit.select(decided.pack(config), refill.pack(config)));
     m.output("node", node);

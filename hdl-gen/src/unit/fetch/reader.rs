@@ -63,7 +63,10 @@ pub(crate) fn reader(m: &Builder, config: &Config) {
     }
     let pieces = gathered.chunks(data_bits + 1);
     let failed = cat(pieces.iter().map(|piece| piece.high(1))).any();
-    let arrived = (got & rlast.reg("was_last") & pick(id, in_use.chunks(1))).named("is_whole");
+    let arrived = m.register("is_whole", 1, 0_u8);
+    let is_awaited = (pick(rid, in_use.chunks(1)) & !(*arrived & rid.equals(id))).named("is_awaited");
+    arrived.next(rvalid & room & rlast & is_awaited);
+    let arrived = *arrived;
     in_use.next((*in_use | next_id.one_hot(asks)) & !id.one_hot(arrived));
     let step = Step::unpack(config, steps.peek("asker", id));
     m.output("arrived", arrived);
@@ -75,6 +78,7 @@ pub(crate) fn reader(m: &Builder, config: &Config) {
         offer_stands("ar", *arvalid, arready, cat([araddr, arid])),
     );
     m.assume("No burst comes back before its address is taken.", !(got & *arvalid & id.equals(arid)));
+    m.assert("Only a burst that was asked for arrives.", !arrived | (got & pick(id, in_use.chunks(1))));
     m.assert("The ID on offer is marked as in use.", !*arvalid | pick(arid, in_use.chunks(1)));
     m.assert("No ID is in use twice.", !asks | !(next_id.one_hot(asks) & *in_use).any());
 }

@@ -5,7 +5,7 @@ use kinray_hal::rtu::map::{self, RAY_WORDS};
 use super::COUNT_BITS;
 use crate::Config;
 use crate::float::F32;
-use crate::netlist::{Builder, Ports, cat, index_bits, pick};
+use crate::netlist::{Builder, Ports, Wire, cat, index_bits, pick};
 use crate::node::TRANSLATION;
 use crate::unit::bus::in_window;
 use crate::unit::records::Query;
@@ -63,17 +63,17 @@ pub(super) fn feeder<'m>(m: &'m Builder, inputs: &Ports<'m>, config: &Config) {
     let clocks = incoming.stage().unwrap_or_default() + RAY_WORDS as u32 + 2;
     m.latency(&format!("{clocks} clocks from `start` to the first `offer`."));
 
-    m.note("Catch each of the ray's words as it passes.");
+    m.note("Catch each of the ray's words as it passes, or in a scan the setting for it.");
     let valid = valid.with(incoming).now().named("has_word");
     let tick = tick.with(incoming).now().named("word_number");
-    let take = |name: &str, at| incoming.now().sampled(valid & tick.equals(at)).named(name);
-    let or_setting = |name: &str, word: u8, setting| is_batch.select(take(name, tick.literal(word)), setting);
+    let take = |name: &str, at, word: Wire<'m>| word.sampled(valid & tick.equals(at)).named(name);
+    let incoming = incoming.now();
+    let or_setting =
+        |name: &str, at: u8, setting| take(name, tick.literal(at), is_batch.select(incoming, setting));
     let origin = [0, 1, 2].map(|axis| or_setting("origin", axis, pose[TRANSLATION + usize::from(axis)]));
     let direction = [0, 1, 2].map(|axis: u8| {
-        take(
-            "direction",
-            is_batch.select(tick.literal(ray_word::DIRECTION + axis), tick.literal(3 * axis + 2)),
-        )
+        let at = is_batch.select(tick.literal(ray_word::DIRECTION + axis), tick.literal(3 * axis + 2));
+        take("direction", at, incoming)
     });
     let offer = (valid & tick.is(RAY_WORDS as u8 - 1)).strobe().reg("is_whole");
     let unoffered = m.register("unoffered", COUNT_BITS, 0_u8);

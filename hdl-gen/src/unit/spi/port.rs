@@ -25,7 +25,9 @@ pub(super) fn port<'m>(m: &'m Builder, inputs: &Ports<'m>) {
     let write = m.register("writing", 1, 0_u8);
     let serving = m.register("serving", READ_CLOCKS + 1, 0_u8);
     let has_played = playing.strobe().delay(1);
-    let is_free = (!serving.any() & !*playing & !has_played & !*write).named("is_free");
+    // A read must see what a command has started.
+    let is_acting = (*playing | has_played | *write).reg("is_acting");
+    let is_free = (!serving.any() & !is_acting).named("is_free");
     let takes = (inputs.get("is_called") & is_free).named("takes");
     serving.next(cat([takes, serving.low(READ_CLOCKS)]));
     let [opens, has_word, wants_next, commits] = [
