@@ -109,24 +109,12 @@ impl Part {
     /// in the ULX3S's SDRAM.
     pub fn config(self, number: Number, lanes: u32) -> Config {
         let config = Config::new(number, lanes);
+        let board = Config { interface: Interface::Spi, axi_data_bits: 32, axi_id_bits: 3, ..config.clone() };
         match self {
-            Self::Ecp5_85F => Config {
-                interface: Interface::Spi,
-                stack: 16,
-                memory: Some(board::SDRAM_NODES),
-                axi_data_bits: 32,
-                axi_id_bits: 3,
-                ..config
-            },
-            Self::Ecp5_25F => Config {
-                interface: Interface::Spi,
-                rays: 16 * lanes.min(4),
-                stack: 8,
-                nodes: 512,
-                scan: 512,
-                scoring: false,
-                ..config
-            },
+            Self::Ecp5_85F => Config { stack: 16, memory: Some(board::SDRAM_NODES), ..board },
+            Self::Ecp5_25F => {
+                Config { rays: 16 * lanes.min(4), stack: 8, nodes: 512, scan: 512, scoring: false, ..board }
+            }
             _ => config,
         }
     }
