@@ -200,8 +200,8 @@ pub struct GeomSpec {
     /// A primitive's mass is all on its surface, and `density` is by area.
     #[doc(alias = "shellinertia")]
     pub shell: bool,
-    /// Has a fluid act on it as on an ellipsoid, and no longer on its body as on a box. These are the coefficients of
-    /// blunt, slender and angular drag, and of Kutta and Magnus lift.
+    /// Has a fluid act on it as on an ellipsoid, in place of the box that stands for its body. These are the
+    /// coefficients of blunt, slender and angular drag, and of Kutta and Magnus lift.
     #[doc(alias = "fluidcoef")]
     pub fluid: Option<[f64; 5]>,
     /// How contacts find its surface moving, as a belt's does: in its own frame, at its origin.

@@ -102,7 +102,7 @@ fn describe_second_parent<'a>(
     format!("{cause}, so the links {} form a loop, which URDF does not allow", listed(&around))
 }
 
-/// A link, its parent and so on, for no longer than it takes to go round a loop.
+/// A link, its parent and so on, with a bound on their count so that a loop ends.
 fn lineage<'a>(link: &'a str, above: &HashMap<&'a str, &'a str>) -> impl Iterator<Item = &'a str> {
     std::iter::successors(Some(link), |link| above.get(link).copied()).take(above.len() + 1)
 }
